@@ -1,0 +1,1 @@
+stele_layer(expr KERNELS USES column)

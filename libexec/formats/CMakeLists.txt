@@ -1,0 +1,1 @@
+stele_layer(formats KERNELS USES column)

@@ -1,0 +1,1 @@
+stele_layer(load USES formats table)

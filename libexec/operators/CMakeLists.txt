@@ -1,0 +1,1 @@
+stele_layer(operators KERNELS USES pipeline plan)

@@ -1,0 +1,1 @@
+stele_layer(plan USES sql expr table)

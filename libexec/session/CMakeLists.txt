@@ -1,0 +1,1 @@
+stele_layer(session USES formats operators optimizer)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "libexec/formats/result_writer.h"
+#include "libexec/sql/script.h"
+#include "libstore/table/store.h"
+
+namespace stele {
+
+struct StatementResult {
+  bool returned_rows = false;  // Whether it is a kind of statement that does.
+  uint64_t rows = 0;           // Returned, or written.
+  std::vector<std::string> warnings;
+};
+
+// Runs statements one at a time, and keeps the current database and the settings between them.
+// Each statement reads one version, and commits all of its changes or none.
+class Session {
+ public:
+  explicit Session(std::shared_ptr<Store> store);
+  ~Session();
+
+  // Binds :NAME in later statements to this text as a value.
+  void SetParameter(const std::string& name, std::string value);
+
+  // An Error's message begins with the place: "report.sql:3:14: ".
+  StatementResult Run(const StatementText& statement, ResultWriter& results);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stele

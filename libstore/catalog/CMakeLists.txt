@@ -1,0 +1,1 @@
+stele_layer(catalog USES column)

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "libstore/column/data_type.h"
+#include "libstore/column/value.h"
+
+namespace stele {
+
+inline constexpr std::string_view kDefaultDatabase = "main";
+inline constexpr size_t kMaxColumns = 4096;
+inline constexpr uint32_t kMaxBuckets = 4096;
+
+struct TableName {
+  std::string database;
+  std::string table;
+
+  // From "name" or "database.name", as the tools take it.
+  static TableName Parse(std::string_view text);
+  // Leaves out the default database.
+  std::string ToString() const;
+  bool operator==(const TableName&) const = default;
+};
+
+enum class DefaultKind : uint8_t { kNone, kValue, kCurrentTimestamp, kCurrentDate };
+
+struct ColumnSchema {
+  uint32_t id = 0;  // Permanent; given when the table is created.
+  std::string name;
+  DataType type;
+  bool nullable = true;
+  DefaultKind default_kind = DefaultKind::kNone;
+  Value default_value;  // For kValue.
+  std::string comment;
+
+  // What a write that omits the column stores at `now_micros` (UTC); nothing if it must be given.
+  std::optional<Value> DefaultAt(int64_t now_micros) const;
+};
+
+// UNIQUE and PRIMARY are both merge-on-write; a PRIMARY key is NOT NULL.
+enum class KeyModel : uint8_t { kDuplicate, kUnique, kPrimary };
+
+// All lists of columns are positions in `columns`.
+struct TableSchema {
+  std::vector<ColumnSchema> columns;
+  KeyModel model = KeyModel::kDuplicate;
+  std::vector<size_t> key;             // The sort order, and unique unless kDuplicate.
+  std::vector<size_t> bucket_columns;  // Empty: random buckets.
+  uint32_t buckets = 1;
+  std::optional<size_t> sequence_column;
+  std::string comment;
+  std::vector<std::pair<std::string, std::string>> properties;  // As written.
+
+  bool is_keyed() const { return model != KeyModel::kDuplicate; }
+  // Ignores letter case.
+  std::optional<size_t> FindColumn(std::string_view name) const;
+  std::vector<std::string> ColumnNames() const;
+  // Throws Error(kInvalid), naming the rule that the schema breaks.
+  void Validate() const;
+};
+
+// A stored query. The store keeps its text and never reads it.
+struct ViewDefinition {
+  std::string query;
+  std::string default_database;           // For the names in `query`.
+  std::vector<std::string> column_names;  // Empty: the query's own.
+  std::string comment;
+};
+
+}  // namespace stele

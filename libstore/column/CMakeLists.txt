@@ -1,0 +1,1 @@
+stele_layer(column KERNELS USES base)

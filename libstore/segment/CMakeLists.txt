@@ -1,0 +1,1 @@
+stele_layer(segment KERNELS USES encoding)

@@ -1,0 +1,1 @@
+stele_layer(table USES catalog segment)

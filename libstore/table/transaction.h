@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "libstore/catalog/table_schema.h"
+#include "libstore/column/batch.h"
+#include "libstore/table/snapshot.h"
+
+namespace stele {
+
+// Takes rows for one table, and spills them to segment files as memory fills.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+
+  // `rows` holds all the schema's columns, in either form, with values that fit their types; a NULL
+  // in a NOT NULL column throws Error(kBadInput). Text is copied, and `rows` may be empty.
+  // `position` is the batch's place in the input, which decides among equal keys: each of 0, 1, 2...
+  // is given once, from any thread and roughly in order. A call never waits for an earlier position.
+  virtual void Append(uint64_t position, const Batch& rows) = 0;
+};
+
+// What a committed load left under its label.
+struct LabelRecord {
+  std::string fingerprint;  // Of the load's input.
+  uint64_t version = 0;
+};
+
+struct CommitResult {
+  uint64_t version = 0;
+  uint64_t rows_written = 0;
+  uint64_t rows_superseded = 0;  // Written, but lost to a later row or a higher sequence.
+  // Set when another writer committed this transaction's label first. Nothing was stored.
+  std::optional<LabelRecord> label_taken;
+};
+
+// Changes that become visible together, as one version, or not at all. Destroying it uncommitted
+// removes its files. Names are checked against snapshot() at once (kNotFound, kAlreadyExists) and
+// again by the commit (kConflict). One thread drives it; only TableWriter::Append is concurrent.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+
+  // The version that it began on, without its own changes.
+  virtual std::shared_ptr<const Snapshot> snapshot() const = 0;
+
+  virtual void CreateDatabase(const std::string& name) = 0;
+  virtual void DropDatabase(const std::string& name) = 0;  // With its tables and views.
+  virtual void CreateTable(const TableName& name, TableSchema schema) = 0;
+  virtual void DropTable(const TableName& name) = 0;
+  virtual void CreateView(const TableName& name, ViewDefinition view, bool replace) = 0;
+  virtual void DropView(const TableName& name) = 0;
+
+  // Appends, or upserts on a keyed table. The table may be one that this transaction created.
+  // The writer lives as long as the transaction.
+  virtual TableWriter& Write(const TableName& name) = 0;
+
+  // Labels belong to a table and last 400 days.
+  virtual std::optional<LabelRecord> FindLabel(const TableName& name,
+                                               const std::string& label) const = 0;
+  virtual void SetLabel(const TableName& name, const std::string& label,
+                        std::string fingerprint) = 0;
+
+  // Returns once the changes are durable. After any Error but kUnknownOutcome, nothing changed.
+  virtual CommitResult Commit() = 0;
+};
+
+}  // namespace stele

@@ -1,0 +1,21 @@
+add_compile_options($<$<CONFIG:Release>:-O0>)
+add_compile_definitions(DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+
+add_library(stele_test_main STATIC support/test_main.cc)
+
+# One doctest program, NAME_test, from the current folder's .cc files and the layers that it uses.
+function(stele_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_test ${sources})
+  list(TRANSFORM arg_USES PREPEND stele_)
+  target_link_libraries(${name}_test PRIVATE stele_test_main ${arg_USES})
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
