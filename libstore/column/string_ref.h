@@ -17,7 +17,8 @@ class StringRef {
   // Text longer than kInlineBytes is not copied, and must outlive the view.
   explicit StringRef(std::string_view text) : size_(static_cast<uint32_t>(text.size())), bytes_{} {
     if (size_ > kInlineBytes) {
-      PointAt(text.data());
+      std::memcpy(bytes_, text.data(), 4);
+      MoveTo(text.data());
     } else if (size_ != 0) {
       std::memcpy(bytes_, text.data(), size_);
     }
@@ -56,6 +57,9 @@ class StringRef {
   const char* data() && = delete;
   std::string_view view() && = delete;
 
+  // Points at another copy of the same text. REQUIRES: !is_inline().
+  void MoveTo(const char* copy) { std::memcpy(bytes_ + 4, &copy, sizeof copy); }
+
   // The length with the first four bytes; the rest of inline text, or the pointer.
   uint64_t head_word() const { return Word(0); }
   uint64_t tail_word() const { return Word(8); }
@@ -73,10 +77,6 @@ class StringRef {
   }
 
  private:
-  void PointAt(const char* text) {
-    std::memcpy(bytes_, text, 4);
-    std::memcpy(bytes_ + 4, &text, sizeof text);
-  }
   uint64_t Word(size_t offset) const {
     uint64_t word;
     std::memcpy(&word, reinterpret_cast<const char*>(this) + offset, sizeof word);

@@ -1,0 +1,148 @@
+#include "libstore/base/threads.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace stele {
+namespace {
+
+// Waking a sleeping thread costs more than the gap between two pipelines, so a thread that runs out
+// of work first polls for about 100 microseconds.
+constexpr int kPollsBeforeSleep = 300;
+
+template <typename Done>
+void PollBriefly(Done done) {
+  for (int poll = 0; poll < kPollsBeforeSleep && !done(); ++poll) std::this_thread::yield();
+}
+
+constinit std::atomic<size_t> thread_count{0};
+
+class Job {
+ public:
+  Job(size_t count, const std::function<void(size_t)>& task) : count_(count), task_(task) {}
+
+  bool has_tasks() const { return next_.load(std::memory_order_relaxed) < count_; }
+
+  void RunTasks() noexcept {
+    try {
+      for (size_t i = next_++; i < count_; i = next_++) task_(i);
+    } catch (...) {
+      next_ = count_;
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  void RethrowFailure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  std::atomic<size_t> helpers{0};  // Other threads inside RunTasks; changed under the pool's mutex.
+
+ private:
+  const size_t count_;
+  const std::function<void(size_t)>& task_;
+  std::atomic<size_t> next_{0};
+  std::atomic<bool> failed_{false};
+  std::exception_ptr failure_;
+};
+
+class Pool {
+ public:
+  // Never destroyed: its threads sleep until the process ends.
+  static Pool& Instance() {
+    static Pool* const pool = new Pool();
+    return *pool;
+  }
+
+  void Run(Job& job, size_t wanted_helpers) {
+    std::unique_lock lock(mutex_);
+    for (; started_ < wanted_helpers; ++started_) std::thread([this] { Serve(); }).detach();
+    jobs_.push_back({&job, ++posted_});
+    const uint64_t own_number = posted_;
+    lock.unlock();
+    changed_.notify_all();
+
+    job.RunTasks();
+
+    lock.lock();
+    std::erase_if(jobs_, [&](const Posted& posted) { return posted.job == &job; });
+    // While its last tasks finish elsewhere, this thread helps with the jobs that they start.
+    HelpUntil(lock, own_number, [&] { return job.helpers == 0; });
+  }
+
+ private:
+  struct Posted {
+    Job* job;
+    uint64_t number;
+  };
+
+  void Serve() {
+    std::unique_lock lock(mutex_);
+    HelpUntil(lock, 0, [] { return false; });
+  }
+
+  template <typename Done>
+  void HelpUntil(std::unique_lock<std::mutex>& lock, uint64_t posted_after, Done done) {
+    while (!done()) {
+      const auto open = std::ranges::find_if(jobs_, [&](const Posted& posted) {
+        return posted.number > posted_after && posted.job->has_tasks() &&
+               posted.job->helpers + 1 < ThreadCount();
+      });
+      if (open == jobs_.end()) {
+        const auto changed = [&, seen = posted_.load()] { return posted_ != seen || done(); };
+        lock.unlock();
+        PollBriefly(changed);
+        lock.lock();
+        changed_.wait(lock, changed);
+        continue;
+      }
+      Job& job = *open->job;
+      ++job.helpers;
+      lock.unlock();
+      job.RunTasks();
+      lock.lock();
+      if (--job.helpers == 0) changed_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Posted> jobs_;
+  std::atomic<uint64_t> posted_{0};
+  size_t started_ = 0;
+};
+
+size_t UsableCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+  return static_cast<size_t>(CPU_COUNT(&cores));
+}
+
+}  // namespace
+
+void SetThreadCount(size_t threads) { thread_count = threads; }
+
+size_t ThreadCount() {
+  if (thread_count.load(std::memory_order_relaxed) == 0) thread_count = UsableCores();
+  return thread_count.load(std::memory_order_relaxed);
+}
+
+void ParallelFor(size_t count, const std::function<void(size_t)>& task) {
+  const size_t threads = std::min(count, ThreadCount());
+  if (threads <= 1) {
+    for (size_t i = 0; i < count; ++i) task(i);
+    return;
+  }
+  Job job(count, task);
+  Pool::Instance().Run(job, threads - 1);
+  job.RethrowFailure();
+}
+
+}  // namespace stele
