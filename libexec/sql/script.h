@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,11 +27,29 @@ class ScriptSplitter {
   void Close();
   // The next whole statement among what has been fed.
   std::optional<StatementText> Next();
-  // Whether a statement has begun and not ended; a shell then shows its continuation prompt.
+  // Once Next has returned nothing: whether a statement has begun and not ended. A shell then
+  // shows its continuation prompt.
   bool in_statement() const;
 
  private:
+  enum class State : uint8_t { kCode, kQuoted, kLineComment, kBlockComment };
+
+  // Scans on from scanned_; returns true when it stands on a semicolon that ends a statement.
+  bool ScanToSemicolon();
+  // Moves begin_, with its line and column, up to `position`.
+  void Skip(size_t position);
+
   std::string source_;
+  std::string buffer_;
+  size_t begin_ = 0;  // Of the text that is not handed out yet.
+  size_t line_ = 1;   // Of begin_.
+  size_t column_ = 1;
+  size_t scanned_ = 0;
+  State state_ = State::kCode;
+  char quote_ = 0;
+  bool has_code_ = false;  // Whether begin_ is the first character of a statement.
+  bool at_start_ = true;   // Where a byte-order mark may stand.
+  bool closed_ = false;
 };
 
 }  // namespace stele

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "libstore/column/data_type.h"
+
+// The syntax tree of queries and expressions. Offsets count bytes of the statement's text. Chains
+// of AND, OR and UNION are flat, and the parser bounds every other depth, so recursion is safe.
+namespace stele::ast {
+
+struct Identifier {
+  std::string text;  // As written, without quotes.
+  size_t offset = 0;
+};
+
+// Of a table or view.
+struct ObjectName {
+  std::string database;  // Empty: the current one.
+  std::string name;
+  size_t offset = 0;
+};
+
+struct Query;
+using QueryPtr = std::unique_ptr<Query>;
+struct Expression;
+using ExpressionPtr = std::unique_ptr<Expression>;
+
+enum class ExpressionKind : uint8_t {
+  kNull,
+  kBoolean,       // `text` is "1" or "0".
+  kNumber,        // `text` as written, with its minus sign.
+  kString,        // `text`, decoded.
+  kTypedLiteral,  // DATE 'text': `text` and `type`.
+  kParameter,     // :text
+  kVariable,      // @@text, in lower case.
+  kDefault,       // The word, in a row of VALUES.
+  kColumn,        // `qualifiers`.text
+  kStar,          // `qualifiers`.*
+  kCall,          // The function or arithmetic operator `text`, in lower case, over args.
+  kInterval,      // INTERVAL args[0] `text`; the unit is singular and in lower case.
+  kCast,          // args[0] as `type`.
+  kCompare,       // args[0] `comparison` args[1].
+  kAnd,
+  kOr,  // `text` is "||" when one of the operators is.
+  kNot,
+  kIsNull,
+  kIsTrue,
+  kBetween,     // args[0] BETWEEN args[1] AND args[2].
+  kInList,      // args[0] IN (args[1], ...).
+  kCase,        // when, then, ..., else.
+  kSimpleCase,  // operand, when, then, ..., else.
+  kRow,         // (args[0], args[1], ...).
+  kSubquery,    // (query)
+  kExists,      // EXISTS (query)
+  kAny,         // args[0] `comparison` ANY (query). IN and ALL are written with it.
+};
+
+enum class Comparison : uint8_t {
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kNullSafeEqual,
+};
+
+struct Expression {
+  ExpressionKind kind = ExpressionKind::kNull;
+  Comparison comparison = Comparison::kEqual;
+  bool distinct = false;  // COUNT(DISTINCT ...).
+  uint32_t height = 1;    // Of this tree.
+  DataType type;
+  size_t offset = 0;  // Where an error points: the operator, or else the first character.
+  std::string text;   // For the kinds with a `query`, that query as written.
+  std::vector<std::string> qualifiers;
+  std::vector<ExpressionPtr> args;
+  QueryPtr query;
+};
+
+enum class JoinKind : uint8_t {
+  kInner,  // With no condition, a cross join.
+  kLeft,
+  kRight,
+  kFull,
+  kLeftSemi,
+  kLeftAnti,
+  kRightSemi,
+  kRightAnti,
+};
+
+struct TableExpression;
+using TableExpressionPtr = std::unique_ptr<TableExpression>;
+
+struct Join {
+  JoinKind kind = JoinKind::kInner;
+  TableExpressionPtr left;
+  TableExpressionPtr right;
+  ExpressionPtr on;
+  std::vector<Identifier> using_columns;
+};
+
+struct TableExpression {
+  std::variant<ObjectName, QueryPtr, Join> source;
+  size_t offset = 0;
+  std::string alias;
+  std::vector<Identifier> column_names;
+};
+
+struct SelectItem {
+  ExpressionPtr expression;
+  std::string name;  // The alias, or else the column's name or the expression as written.
+};
+
+struct Select {
+  bool distinct = false;
+  std::vector<SelectItem> items;
+  TableExpressionPtr from;
+  ExpressionPtr where;
+  std::vector<ExpressionPtr> group_by;
+  ExpressionPtr having;
+};
+
+struct Values {
+  struct Row {
+    std::vector<ExpressionPtr> cells;
+    size_t offset = 0;
+  };
+  std::vector<Row> rows;
+};
+
+// Also a lone query in parentheses that has clauses of its own after them.
+struct Union {
+  std::vector<QueryPtr> inputs;
+  size_t distinct_inputs = 0;  // Duplicates are removed among this many leading inputs.
+};
+
+struct CommonTable {
+  Identifier name;
+  std::vector<Identifier> column_names;
+  QueryPtr query;
+};
+
+struct OrderItem {
+  ExpressionPtr expression;
+  bool descending = false;
+  std::optional<bool> nulls_first;
+};
+
+struct Query {
+  std::vector<CommonTable> with;
+  std::variant<Select, Values, Union> body;
+  std::vector<OrderItem> order_by;
+  ExpressionPtr limit;
+  ExpressionPtr skip;  // OFFSET
+  size_t offset = 0;
+  size_t length = 0;  // Of its text.
+};
+
+}  // namespace stele::ast

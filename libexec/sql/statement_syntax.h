@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "libexec/sql/query_syntax.h"
+
+// The syntax tree of statements.
+namespace stele::ast {
+
+struct QueryStatement {
+  QueryPtr query;
+};
+
+struct Explain {
+  QueryPtr query;
+};
+
+struct Insert {
+  ObjectName table;
+  std::vector<Identifier> columns;  // Empty: all, in the table's order.
+  QueryPtr source;
+};
+
+struct CreateDatabase {
+  Identifier name;
+  bool if_not_exists = false;
+};
+
+struct DropDatabase {
+  Identifier name;
+  bool if_exists = false;
+};
+
+struct Use {
+  Identifier database;
+};
+
+struct ColumnDefinition {
+  Identifier name;
+  DataType type;
+  std::optional<bool> nullable;
+  ExpressionPtr default_value;
+  std::string comment;
+};
+
+struct KeyClause {
+  enum class Model : uint8_t { kDuplicate, kUnique, kPrimary };
+  Model model = Model::kDuplicate;
+  std::vector<Identifier> columns;
+};
+
+struct Distribution {
+  std::vector<Identifier> hash_columns;  // Empty: RANDOM.
+  std::optional<uint64_t> buckets;       // Nothing: AUTO, or not given.
+  size_t offset = 0;
+};
+
+struct Property {
+  Identifier name;
+  std::string value;
+};
+
+struct CreateTable {
+  ObjectName table;
+  bool if_not_exists = false;
+  std::vector<ColumnDefinition> columns;
+  std::optional<KeyClause> key;
+  std::vector<Identifier> order_by;
+  std::optional<Distribution> distribution;
+  std::string comment;
+  std::vector<Property> properties;
+};
+
+struct DropTable {
+  ObjectName table;
+  bool if_exists = false;
+};
+
+struct CreateView {
+  ObjectName view;
+  bool or_replace = false;
+  bool if_not_exists = false;
+  std::vector<Identifier> column_names;
+  std::string comment;
+  QueryPtr query;
+  std::string query_text;  // Means the same under the default ParseOptions.
+};
+
+struct DropView {
+  ObjectName view;
+  bool if_exists = false;
+};
+
+// DESCRIBE is SHOW COLUMNS.
+struct Show {
+  enum class Kind : uint8_t {
+    kDatabases,
+    kTables,
+    kViews,
+    kColumns,
+    kCreateTable,
+    kCreateView,
+    kVariables,
+    kTablets,
+  };
+  Kind kind = Kind::kTables;
+  bool full = false;  // Only with kTables and kColumns.
+  // kTables and kViews set only the database, if that; kDatabases and kVariables set nothing.
+  ObjectName object;
+  std::optional<std::string> like;  // Never with kCreateTable, kCreateView or kTablets.
+};
+
+struct Set {
+  struct Assignment {
+    Identifier name;      // In lower case, without @@ or SESSION.
+    ExpressionPtr value;  // Null for DEFAULT. A bare word, such as ON, is a string.
+  };
+  std::vector<Assignment> assignments;
+};
+
+struct Statement {
+  std::variant<QueryStatement, Explain, Insert, CreateDatabase, DropDatabase, Use, CreateTable,
+               DropTable, CreateView, DropView, Show, Set>
+      body;
+  size_t offset = 0;  // Of its first word.
+};
+
+}  // namespace stele::ast
