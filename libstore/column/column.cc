@@ -14,8 +14,10 @@ std::shared_ptr<T> Share(Buffer buffer) {
 
 template <typename T>
 void GatherValues(const T* __restrict source, RowSpan rows, T* __restrict target) {
+  const uint32_t* const positions = rows.data();
+  const size_t count = rows.size();
 #pragma GCC unroll 4
-  for (size_t i = 0; i < rows.size(); ++i) target[i] = source[rows[i]];
+  for (size_t i = 0; i < count; ++i) target[i] = source[positions[i]];
 }
 
 }  // namespace
