@@ -16,6 +16,12 @@ enum class ParseStatus : uint8_t {
   kOutOfRange,  // Too large a number, too long a text, or no such day.
 };
 
+// Without the ASCII white space around it.
+std::string_view TrimSpaces(std::string_view text);
+
+// In the physical form. REQUIRES: an integer type or a DECIMAL.
+Int128 LargestValue(DataType type);
+
 // Each reads the whole text, ignoring spaces around it, and writes the type's physical form.
 // Surplus fraction digits of a DECIMAL or DATETIME round half away from zero.
 ParseStatus ParseBoolean(std::string_view text, int64_t& value);
@@ -30,6 +36,7 @@ ParseStatus ParseDateTime(std::string_view text, int scale, int64_t& micros);
 
 // Any type; nothing unless the status is kOk.
 std::optional<Value> ParseValue(std::string_view text, DataType type);
+ParseStatus ParseValue(std::string_view text, DataType type, Value& value);
 
 // Appends the text of a row that is not NULL. Parsing it gives the same value.
 void AppendText(const Column& column, size_t row, DataType type, std::string& out);
