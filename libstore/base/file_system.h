@@ -33,6 +33,7 @@ class FileSystem {
   virtual ~FileSystem() = default;
   // Fails if the path exists.
   virtual std::unique_ptr<WritableFile> Create(const std::string& path) = 0;
+  // A missing file throws Error(kNotFound).
   virtual std::shared_ptr<const MappedFile> Map(const std::string& path) = 0;
   // A missing file is no error.
   virtual void Remove(const std::string& path) = 0;

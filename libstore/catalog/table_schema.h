@@ -16,6 +16,10 @@ namespace stele {
 inline constexpr std::string_view kDefaultDatabase = "main";
 inline constexpr size_t kMaxColumns = 4096;
 inline constexpr uint32_t kMaxBuckets = 4096;
+inline constexpr size_t kMaxNameBytes = 1024;
+
+// Throws Error(kInvalid) unless `name` can be stored. `kind` is such as "table" or "label".
+void ValidateName(std::string_view kind, std::string_view name);
 
 struct TableName {
   std::string database;

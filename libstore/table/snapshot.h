@@ -9,6 +9,7 @@
 #include "libstore/catalog/table_schema.h"
 #include "libstore/column/batch.h"
 #include "libstore/segment/column_statistics.h"
+#include "libstore/table/table_layout.h"
 
 namespace stele {
 
@@ -28,6 +29,9 @@ class TableSnapshot {
   // The live rows with these keys, all columns, in the keys' order; absent keys are left out.
   // REQUIRES: a keyed table, and `keys` holds the key columns in the key's order.
   virtual Batch Get(const Batch& keys) const = 0;
+
+  // Reads every tablet's records and delete counts, but opens no segment.
+  virtual TableLayout Layout() const = 0;
 };
 
 struct TableListing {

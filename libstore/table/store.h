@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -13,6 +14,10 @@ namespace stele {
 struct StoreOptions {
   std::chrono::milliseconds lock_timeout{60'000};
   std::shared_ptr<FileSystem> files = LocalFileSystem();
+  // Rows that a table's writer holds before it writes a segment; 0 follows the memory limit.
+  size_t write_buffer_bytes = 0;
+  // Dates commits and expires labels.
+  std::function<std::chrono::system_clock::time_point()> clock = std::chrono::system_clock::now;
 };
 
 // A database directory, which any number of threads and processes use at once.
@@ -32,6 +37,12 @@ class Store {
 
   // A write on top of the latest version, or of an empty database when there is none yet.
   virtual std::unique_ptr<Transaction> Begin() = 0;
+
+  // Removes dead writers' files, and retired files that no reader pins. Every write does the same.
+  virtual void Collect() = 0;
+
+  // Of retired files that a running reader keeps, dropped tables' included.
+  virtual uint64_t RetainedBytes() = 0;
 };
 
 }  // namespace stele
