@@ -1,5 +1,7 @@
-file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(part ${parts})
-  cmake_path(GET part PARENT_PATH folder)
+add_subdirectory(common)
+
+file(GLOB tools CONFIGURE_DEPENDS */main.cc)
+foreach(tool ${tools})
+  cmake_path(GET tool PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()

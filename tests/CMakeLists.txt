@@ -4,6 +4,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 
 add_library(stele_test_main STATIC support/test_main.cc)
 
+# For suites that run the real programs: `USES test_process`, and add_dependencies on the tools.
+add_library(stele_test_process STATIC support/process.cc)
+target_link_libraries(stele_test_process PUBLIC stele_base)
+target_compile_definitions(stele_test_process PRIVATE STELE_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
+
 # One doctest program, NAME_test, from the current folder's .cc files and the layers that it uses.
 function(stele_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
