@@ -78,7 +78,7 @@ struct Expression {
   uint32_t height = 1;    // Of this tree.
   DataType type;
   size_t offset = 0;  // Where an error points: the operator, or else the first character.
-  std::string text;   // For the kinds with a `query`, that query as written.
+  std::string text;
   std::vector<std::string> qualifiers;
   std::vector<ExpressionPtr> args;
   QueryPtr query;

@@ -1,0 +1,307 @@
+// Operators, by precedence climbing.
+
+#include <algorithm>
+
+#include "libexec/sql/query_parser.h"
+
+namespace stele {
+namespace {
+
+using ast::Comparison;
+
+struct ArithmeticOperator {
+  std::string_view token;
+  Precedence precedence;
+  std::string_view function;
+};
+
+constexpr ArithmeticOperator kArithmeticOperators[] = {
+    {"+", Precedence::kSum, "add"},
+    {"-", Precedence::kSum, "subtract"},
+    {"*", Precedence::kProduct, "multiply"},
+    {"/", Precedence::kProduct, "divide"},
+    {"%", Precedence::kProduct, "mod"},
+    {"MOD", Precedence::kProduct, "mod"},
+    {"DIV", Precedence::kProduct, "int_divide"},
+    {"|", Precedence::kBitOr, "bitor"},
+    {"&", Precedence::kBitAnd, "bitand"},
+    {"^", Precedence::kBitXor, "bitxor"},
+    {"<<", Precedence::kShift, "bit_shift_left"},
+    {">>", Precedence::kShift, "bit_shift_right"},
+};
+
+struct ComparisonOperator {
+  std::string_view token;
+  Comparison comparison;
+  std::optional<Comparison> opposite;
+};
+
+constexpr ComparisonOperator kComparisonOperators[] = {
+    {"=", Comparison::kEqual, Comparison::kNotEqual},
+    {"==", Comparison::kEqual, Comparison::kNotEqual},
+    {"<>", Comparison::kNotEqual, Comparison::kEqual},
+    {"!=", Comparison::kNotEqual, Comparison::kEqual},
+    {"<", Comparison::kLess, Comparison::kGreaterEqual},
+    {"<=", Comparison::kLessEqual, Comparison::kGreater},
+    {">", Comparison::kGreater, Comparison::kLessEqual},
+    {">=", Comparison::kGreaterEqual, Comparison::kLess},
+    {"<=>", Comparison::kNullSafeEqual, std::nullopt},
+};
+
+Precedence TighterThan(Precedence precedence) {
+  return static_cast<Precedence>(static_cast<int>(precedence) + 1);
+}
+
+bool IsLoneSubquery(const std::vector<ast::ExpressionPtr>& list) {
+  return list.size() == 1 && list[0]->kind == ast::ExpressionKind::kSubquery;
+}
+
+}  // namespace
+
+QueryParser::Nesting::Nesting(QueryParser& parser) : depth_(parser.depth_) {
+  if (++depth_ > kMaxNesting) {
+    parser.in_.FailAt(parser.in_.offset(), ErrorCode::kLimitExceeded,
+                      fmt::format("the statement is nested more than {} deep", kMaxNesting));
+  }
+}
+
+ast::ExpressionPtr QueryParser::Leaf(Kind kind, size_t offset, std::string text) {
+  auto node = std::make_unique<ast::Expression>();
+  node->kind = kind;
+  node->offset = offset;
+  node->text = std::move(text);
+  return node;
+}
+
+void QueryParser::AddArgument(ast::Expression& node, ExpressionPtr argument) {
+  node.height = std::max(node.height, argument->height + 1);
+  if (node.height > kMaxExpressionHeight) {
+    in_.FailAt(node.offset, ErrorCode::kLimitExceeded,
+               fmt::format("the expression chains more than {} operators; group them with "
+                           "parentheses",
+                           kMaxExpressionHeight));
+  }
+  tallest_ = std::max(tallest_, node.height);
+  node.args.push_back(std::move(argument));
+}
+
+ast::ExpressionPtr QueryParser::NodeOver(Kind kind, size_t offset, Expressions args) {
+  ExpressionPtr node = Leaf(kind, offset);
+  for (ExpressionPtr& argument : args) AddArgument(*node, std::move(argument));
+  return node;
+}
+
+ast::ExpressionPtr QueryParser::ParseExpression(Precedence loosest) {
+  const size_t begin = in_.offset();
+  ExpressionPtr left = ParsePrefixed();
+  while (!in_.At(",") && !in_.At(")")) {
+    const bool continued = (loosest <= Precedence::kConcat && AcceptConcat(left, begin)) ||
+                           AcceptArithmetic(left, loosest) ||
+                           (loosest <= Precedence::kPredicate &&
+                            (AcceptComparison(left) || AcceptIs(left) || AcceptMembership(left))) ||
+                           AcceptLogical(left, loosest);
+    if (!continued) break;
+  }
+  return left;
+}
+
+ast::ExpressionPtr QueryParser::ParsePrefixed() {
+  const Nesting nesting(*this);
+  const size_t offset = in_.offset();
+  if (in_.Accept("NOT")) return Node(Kind::kNot, offset, ParseExpression(Precedence::kNot));
+  if (in_.Accept("!")) return Node(Kind::kNot, offset, ParsePrefixed());
+  if (in_.Accept("~")) return Call("bitnot", offset, ParsePrefixed());
+  if (in_.Accept("+")) return ParsePrefixed();
+  if (!in_.Accept("-")) return ParsePrimary();
+  // The sign belongs to the literal, or the least integer could not be written.
+  if (in_.kind() == TokenKind::kNumber) {
+    return Leaf(Kind::kNumber, offset, fmt::format("-{}", in_.Take()));
+  }
+  return Call("negate", offset, ParsePrefixed());
+}
+
+bool QueryParser::AcceptLogical(ExpressionPtr& left, Precedence loosest) {
+  const size_t offset = in_.offset();
+  const auto extend = [&](Kind kind, Precedence precedence) {
+    if (left->kind != kind) left = Node(kind, offset, std::move(left));
+    AddArgument(*left, ParseExpression(TighterThan(precedence)));
+  };
+  if (loosest <= Precedence::kAnd && (in_.Accept("AND") || in_.Accept("&&"))) {
+    extend(Kind::kAnd, Precedence::kAnd);
+  } else if (loosest <= Precedence::kOr && in_.Accept("OR")) {
+    extend(Kind::kOr, Precedence::kOr);
+  } else if (loosest <= Precedence::kOr && in_.Accept("||")) {
+    extend(Kind::kOr, Precedence::kOr);
+    left->text = "||";
+  } else if (loosest <= Precedence::kXor && in_.Accept("XOR")) {
+    // NOT turns each side into a BOOLEAN.
+    ExpressionPtr right = Node(Kind::kNot, offset, ParseExpression(Precedence::kAnd));
+    left =
+        Node(Kind::kCompare, offset, Node(Kind::kNot, offset, std::move(left)), std::move(right));
+    left->comparison = Comparison::kNotEqual;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool QueryParser::AcceptArithmetic(ExpressionPtr& left, Precedence loosest) {
+  const size_t offset = in_.offset();
+  for (const ArithmeticOperator& op : kArithmeticOperators) {
+    if (op.precedence < loosest || !in_.Accept(op.token)) continue;
+    left = Call(op.function, offset, std::move(left), ParseExpression(TighterThan(op.precedence)));
+    return true;
+  }
+  return false;
+}
+
+bool QueryParser::AcceptConcat(ExpressionPtr& left, size_t begin) {
+  if (!options_.pipes_as_concat || !in_.At("||")) return false;
+  left = Call("concat", in_.offset(), std::move(left));
+  concat_edits_.push_back({begin, 0, " concat("});
+  while (in_.At("||")) {
+    concat_edits_.push_back({in_.offset(), in_.Take().size(), ","});
+    AddArgument(*left, ParsePrefixed());
+  }
+  concat_edits_.push_back({in_.taken_end(), 0, ")"});
+  return true;
+}
+
+std::string QueryParser::PortableTextFrom(size_t begin) const {
+  std::vector<TextEdit> edits = concat_edits_;
+  std::ranges::stable_sort(edits, {}, &TextEdit::offset);
+  const std::string_view original = in_.TextFrom(begin);
+  std::string text;
+  size_t copied = 0;
+  for (const TextEdit& edit : edits) {
+    text += original.substr(copied, edit.offset - begin - copied);
+    text += edit.inserted;
+    copied = edit.offset - begin + edit.removed;
+  }
+  return text += original.substr(copied);
+}
+
+bool QueryParser::AcceptComparison(ExpressionPtr& left) {
+  const size_t offset = in_.offset();
+  for (const ComparisonOperator& op : kComparisonOperators) {
+    if (!in_.Accept(op.token)) continue;
+    const bool all = in_.At("ALL (");
+    if (!all && !in_.At("ANY (") && !in_.At("SOME (")) {
+      left = Node(Kind::kCompare, offset, std::move(left), ParseExpression(Precedence::kBitOr));
+      left->comparison = op.comparison;
+      return true;
+    }
+    if (all && !op.opposite) in_.Refuse(offset, "<=> ALL", "use NOT EXISTS");
+    in_.Take();
+    ExpressionPtr any = ParseSubquery();
+    any->kind = Kind::kAny;
+    any->offset = offset;
+    any->comparison = all ? *op.opposite : op.comparison;
+    AddArgument(*any, std::move(left));
+    left = all ? Node(Kind::kNot, offset, std::move(any)) : std::move(any);
+    return true;
+  }
+  return false;
+}
+
+bool QueryParser::AcceptIs(ExpressionPtr& left) {
+  const size_t offset = in_.offset();
+  if (!in_.Accept("IS")) return false;
+  bool negated = in_.Accept("NOT");
+  if (in_.Accept("NULL") || in_.Accept("UNKNOWN")) {
+    left = Node(Kind::kIsNull, offset, std::move(left));
+  } else if (in_.Accept("TRUE")) {
+    left = Node(Kind::kIsTrue, offset, std::move(left));
+  } else if (in_.Accept("FALSE")) {
+    left = Node(Kind::kIsTrue, offset, Node(Kind::kNot, offset, std::move(left)));
+  } else if (in_.Accept("DISTINCT")) {
+    in_.Expect("FROM");
+    left = Node(Kind::kCompare, offset, std::move(left), ParseExpression(Precedence::kBitOr));
+    left->comparison = Comparison::kNullSafeEqual;
+    negated = !negated;
+  } else {
+    in_.Unexpected("NULL, TRUE, FALSE or DISTINCT FROM");
+  }
+  if (negated) left = Node(Kind::kNot, offset, std::move(left));
+  return true;
+}
+
+bool QueryParser::AcceptMembership(ExpressionPtr& left) {
+  const size_t offset = in_.offset();
+  // In a column's definition, NOT NULL may follow the default value.
+  const bool negated = !in_.At("NOT NULL") && in_.Accept("NOT");
+  if (in_.Accept("IN")) {
+    left = ParseIn(std::move(left), offset);
+  } else if (in_.Accept("BETWEEN")) {
+    if (in_.At("SYMMETRIC")) in_.Refuse(offset, "BETWEEN SYMMETRIC");
+    left = Node(Kind::kBetween, offset, std::move(left), ParseExpression(Precedence::kBitOr));
+    in_.Expect("AND");
+    AddArgument(*left, ParseExpression(Precedence::kBitOr));
+  } else if (in_.Accept("LIKE")) {
+    left = Call("like", offset, std::move(left), ParseExpression(Precedence::kBitOr));
+    if (in_.Accept("ESCAPE")) AddArgument(*left, ParsePrefixed());
+  } else if (in_.Accept("REGEXP") || in_.Accept("RLIKE")) {
+    left = Call("regexp", offset, std::move(left), ParseExpression(Precedence::kBitOr));
+  } else if (negated) {
+    in_.Unexpected("IN, BETWEEN, LIKE or REGEXP");
+  } else {
+    return false;
+  }
+  if (negated) left = Node(Kind::kNot, offset, std::move(left));
+  return true;
+}
+
+ast::ExpressionPtr QueryParser::ParseIn(ExpressionPtr left, size_t offset) {
+  const Nesting nesting(*this);
+  in_.Expect("(");
+  Expressions items = ParseInParentheses();
+  if (!IsLoneSubquery(items)) {
+    items.insert(items.begin(), std::move(left));
+    return NodeOver(Kind::kInList, offset, std::move(items));
+  }
+  ExpressionPtr any = std::move(items[0]);
+  any->kind = Kind::kAny;
+  any->offset = offset;
+  AddArgument(*any, std::move(left));
+  return any;
+}
+
+QueryParser::Expressions QueryParser::ParseExpressionList() {
+  Expressions list;
+  do {
+    list.push_back(ParseExpression());
+  } while (in_.Accept(","));
+  return list;
+}
+
+ast::ExpressionPtr QueryParser::ParseSubquery() {
+  in_.Expect("(");
+  const size_t offset = in_.offset();
+  Expressions list = ParseInParentheses();
+  if (!IsLoneSubquery(list)) {
+    in_.FailAt(offset, ErrorCode::kSyntax, "syntax error: expected a subquery here");
+  }
+  return std::move(list[0]);
+}
+
+QueryParser::Expressions QueryParser::ParseInParentheses() {
+  const size_t begin = in_.offset();
+  const uint32_t tallest_outside = std::exchange(tallest_, 0);
+  Expressions list;
+  if (AtQuery()) {
+    list.push_back(Leaf(Kind::kSubquery, begin));
+    list[0]->query = ParseQuery();
+  } else {
+    list = ParseExpressionList();
+    // Only now does ((SELECT ...) UNION ...) turn out to be a query.
+    if (IsLoneSubquery(list) && AtQueryTail()) {
+      list[0]->query = ParseQueryTail(std::move(list[0]->query), begin);
+    }
+  }
+  if (IsLoneSubquery(list)) list[0]->height = ++tallest_;
+  tallest_ = std::max(tallest_, tallest_outside);
+  in_.Expect(")");
+  return list;
+}
+
+}  // namespace stele

@@ -1,0 +1,267 @@
+#include "libexec/sql/keywords.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+constexpr auto kReservedWords = std::to_array<std::string_view>(
+    {"ALL",    "AND",     "AS",        "ASC",      "BETWEEN", "BY",     "CASE",   "CREATE",
+     "CROSS",  "DEFAULT", "DESC",      "DISTINCT", "DIV",     "DROP",   "ELSE",   "EXCEPT",
+     "EXISTS", "FALSE",   "FOR",       "FROM",     "FULL",    "GROUP",  "HAVING", "IN",
+     "INNER",  "INSERT",  "INTERSECT", "INTERVAL", "INTO",    "IS",     "JOIN",   "LATERAL",
+     "LEFT",   "LIKE",    "LIMIT",     "NATURAL",  "NOT",     "NULL",   "ON",     "OR",
+     "ORDER",  "OUTER",   "REGEXP",    "RIGHT",    "RLIKE",   "SELECT", "TABLE",  "THEN",
+     "TRUE",   "UNION",   "USING",     "VALUES",   "WHEN",    "WHERE",  "WITH",   "XOR"});
+static_assert(std::ranges::is_sorted(kReservedWords));
+
+// Names that need AS before them, since each may also continue the statement.
+constexpr auto kContinuingWords = std::to_array<std::string_view>(
+    {"ANTI",      "ASOF",   "COLLATE", "END",           "ESCAPE",      "FETCH",        "FORCE",
+     "IGNORE",    "ILIKE",  "MATCH",   "MATCH_ALL",     "MATCH_ANY",   "MATCH_PHRASE", "MINUS",
+     "MOD",       "OFFSET", "OVER",    "PARTITION",     "PARTITIONS",  "PIVOT",        "QUALIFY",
+     "RETURNING", "SEMI",   "SIMILAR", "STRAIGHT_JOIN", "TABLESAMPLE", "TABLET",       "TEMPORARY",
+     "UNPIVOT",   "USE",    "WINDOW"});
+static_assert(std::ranges::is_sorted(kContinuingWords));
+
+constexpr std::string_view kUpsert =
+    "INSERT into a UNIQUE KEY table replaces the row with that key";
+constexpr std::string_view kAutocommit = "each statement commits by itself";
+constexpr std::string_view kUseLoadtool = "use loadtool";
+constexpr std::string_view kDropAndCreate = "drop the table and create it again";
+constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
+constexpr std::string_view kUseUnionAll = "combine one GROUP BY for each set with UNION ALL";
+constexpr std::string_view kTableKey =
+    "declare the table's key as UNIQUE KEY (...) after the columns";
+
+constexpr Refusal kRefusedStatements[] = {
+    {"ADMIN"},
+    {"ALTER"},
+    {"ANALYZE", "", "statistics are always up to date"},
+    {"BACKUP"},
+    {"BEGIN", "", kAutocommit},
+    {"BUILD INDEX"},
+    {"CALL"},
+    {"CANCEL"},
+    {"COMMENT ON"},
+    {"COMMIT", "", kAutocommit},
+    {"COPY", "", kUseLoadtool},
+    {"CREATE CATALOG"},
+    {"CREATE EXTERNAL"},
+    {"CREATE FUNCTION"},
+    {"CREATE INDEX"},
+    {"CREATE JOB"},
+    {"CREATE MATERIALIZED VIEW"},
+    {"CREATE OR REPLACE TABLE", "", kDropAndCreate},
+    {"CREATE PROCEDURE"},
+    {"CREATE RESOURCE"},
+    {"CREATE ROLE"},
+    {"CREATE ROUTINE LOAD", "", kUseLoadtool},
+    {"CREATE SEQUENCE"},
+    {"CREATE STREAM"},
+    {"CREATE TEMP"},
+    {"CREATE TEMPORARY"},
+    {"CREATE TRIGGER"},
+    {"CREATE UNIQUE INDEX"},
+    {"CREATE USER"},
+    {"DEALLOCATE"},
+    {"DELETE"},
+    {"DROP CATALOG"},
+    {"DROP FUNCTION"},
+    {"DROP INDEX"},
+    {"DROP MATERIALIZED VIEW"},
+    {"DROP ROLE"},
+    {"DROP STATS"},
+    {"DROP STREAM"},
+    {"DROP TEMPORARY"},
+    {"DROP USER"},
+    {"EXECUTE"},
+    {"EXPLAIN ANALYZE"},
+    {"EXPLAIN COSTS"},
+    {"EXPLAIN DELETE"},
+    {"EXPLAIN GRAPH"},
+    {"EXPLAIN INSERT", "", "explain its query alone"},
+    {"EXPLAIN LOGICAL"},
+    {"EXPLAIN PHYSICAL"},
+    {"EXPLAIN SHAPE"},
+    {"EXPLAIN UPDATE"},
+    {"EXPLAIN VERBOSE"},
+    {"EXPORT", "", "use tabletsql -o FILE"},
+    {"GRANT"},
+    {"INSERT IGNORE"},
+    {"INSERT OR", "INSERT OR REPLACE / IGNORE", kUpsert},
+    {"INSERT OVERWRITE"},
+    {"KILL"},
+    {"LOAD", "", kUseLoadtool},
+    {"LOCK"},
+    {"MERGE", "", kUpsert},
+    {"OPTIMIZE"},
+    {"PREPARE"},
+    {"RECOVER"},
+    {"REFRESH"},
+    {"RENAME"},
+    {"REPLACE", "", kUpsert},
+    {"RESTORE"},
+    {"REVOKE"},
+    {"ROLLBACK", "", kAutocommit},
+    {"SAVEPOINT", "", kAutocommit},
+    {"SET @@ GLOBAL", "SET GLOBAL", "settings last for one session"},
+    {"SET CHARACTER SET", "", "text is always UTF-8"},
+    {"SET GLOBAL", "", "settings last for one session"},
+    {"SET NAMES", "", "text is always UTF-8"},
+    {"SET PASSWORD"},
+    {"SET PROPERTY"},
+    {"SET SESSION TRANSACTION", "SET TRANSACTION", kAutocommit},
+    {"SET TRANSACTION", "", kAutocommit},
+    {"SHOW ALTER"},
+    {"SHOW BACKENDS"},
+    {"SHOW CATALOGS"},
+    {"SHOW CHARSET"},
+    {"SHOW COLLATION"},
+    {"SHOW COLUMN STATS"},
+    {"SHOW CREATE DATABASE"},
+    {"SHOW CREATE MATERIALIZED VIEW"},
+    {"SHOW DATA", "", "use tabletctl tables"},
+    {"SHOW ENGINES"},
+    {"SHOW ERRORS"},
+    {"SHOW FRONTENDS"},
+    {"SHOW FULL PROCESSLIST"},
+    {"SHOW FUNCTIONS"},
+    {"SHOW GRANTS"},
+    {"SHOW INDEX"},
+    {"SHOW INDEXES"},
+    {"SHOW KEYS"},
+    {"SHOW LOAD"},
+    {"SHOW MATERIALIZED VIEWS"},
+    {"SHOW PARTITIONS"},
+    {"SHOW PROC"},
+    {"SHOW PROCESSLIST"},
+    {"SHOW ROUTINE LOAD"},
+    {"SHOW STATUS"},
+    {"SHOW STREAMS"},
+    {"SHOW TABLE STATS"},
+    {"SHOW TABLE STATUS"},
+    {"SHOW TEMPORARY PARTITIONS"},
+    {"SHOW WARNINGS"},
+    {"START TRANSACTION", "", kAutocommit},
+    {"SUBMIT TASK"},
+    {"SWITCH"},
+    {"TRUNCATE", "", kDropAndCreate},
+    {"UNLOCK"},
+    {"UPDATE", "", kUpsert},
+    {"UPSERT", "", kUpsert},
+    {"VACUUM"},
+};
+
+constexpr Refusal kRefusedClauses[] = {
+    // Queries.
+    {"ASOF", "ASOF JOIN"},
+    {"CUBE (", "CUBE", kUseUnionAll},
+    {"EXCEPT", "", "use NOT EXISTS"},
+    {"FOR SHARE"},
+    {"FOR SYSTEM_TIME"},
+    {"FOR TIME AS OF"},
+    {"FOR UPDATE"},
+    {"FOR VERSION AS OF"},
+    {"FORCE INDEX"},
+    {"GROUPING SETS", "", kUseUnionAll},
+    {"IGNORE INDEX"},
+    {"INTERSECT", "", "use EXISTS"},
+    {"INTO", "SELECT ... INTO", "use tabletsql -o FILE, or INSERT ... SELECT"},
+    {"LATERAL"},
+    {"MINUS", "", "use NOT EXISTS"},
+    {"NATURAL", "NATURAL JOIN", "name the columns with USING"},
+    {"ON CONFLICT", "", kUpsert},
+    {"ON DUPLICATE KEY UPDATE", "", kUpsert},
+    {"PIVOT"},
+    {"QUALIFY"},
+    {"RETURNING"},
+    {"STRAIGHT_JOIN", "", "use JOIN"},
+    {"TABLESAMPLE"},
+    {"TABLET (", "TABLET (...)"},
+    {"UNPIVOT"},
+    {"USE INDEX"},
+    {"WINDOW"},
+    {"WITH CHECK OPTION"},
+    {"WITH CUBE", "", kUseUnionAll},
+    {"WITH LABEL", "", "use loadtool --label"},
+    {"WITH ROLLUP", "", kUseUnionAll},
+    {"WITH TIES"},
+    // Expressions.
+    {"->", "the operator ->"},
+    {"->>", "the operator ->>"},
+    {"::", "the operator ::", "use CAST(value AS type)"},
+    {"?", "the placeholder ?", "use :NAME"},
+    {"@", "a user variable", "use :NAME"},
+    {"[", "an array or a subscript"},
+    {"{", "a map or struct literal"},
+    {"COLLATE", "", "text is compared as bytes"},
+    {"FILTER (", "FILTER", "put a CASE inside the aggregate"},
+    {"IGNORE NULLS"},
+    {"ILIKE", "", "use lower(...) LIKE"},
+    {"MATCH"},
+    {"MATCH_ALL"},
+    {"MATCH_ANY"},
+    {"MATCH_PHRASE"},
+    {"NOT ILIKE", "ILIKE", "use lower(...) NOT LIKE"},
+    {"OVER", "a window function (OVER)"},
+    {"SIMILAR TO", "", "use LIKE or REGEXP"},
+    {"WITHIN GROUP"},
+    // Tables.
+    {"AGGREGATE KEY"},
+    {"AS SELECT", "CREATE TABLE AS", kCreateThenInsert},
+    {"AS WITH", "CREATE TABLE AS", kCreateThenInsert},
+    {"AUTO PARTITION"},
+    {"AUTO_INCREMENT"},
+    {"BITMAP_UNION", "the aggregation type BITMAP_UNION"},
+    {"CHARACTER SET", "", "text is always UTF-8"},
+    {"CHARSET", "", "text is always UTF-8"},
+    {"CHECK (", "CHECK"},
+    {"CLUSTER BY"},
+    {"CONSTRAINT"},
+    {"DEFAULT CHARACTER SET", "", "text is always UTF-8"},
+    {"DEFAULT CHARSET", "", "text is always UTF-8"},
+    {"FOREIGN KEY"},
+    {"GENERATED", "a generated column"},
+    {"HLL_UNION", "the aggregation type HLL_UNION"},
+    {"ON UPDATE"},
+    {"PARTITION BY"},
+    {"PARTITION"},
+    {"PARTITIONS"},
+    {"QUANTILE_UNION", "the aggregation type QUANTILE_UNION"},
+    {"REFERENCES"},
+    {"REPLACE_IF_NOT_NULL", "the aggregation type REPLACE_IF_NOT_NULL"},
+    {"ROLLUP (", "ROLLUP"},
+    {"TEMPORARY PARTITION"},
+    {"UNIQUE", "a UNIQUE constraint", kTableKey},
+    {"UNSIGNED", "", "use the next wider type"},
+    {"WITH TIME ZONE", "", "use DATETIME and store UTC"},
+    {"ZEROFILL"},
+};
+
+}  // namespace
+
+bool IsReservedWord(std::string_view word) {
+  return std::ranges::binary_search(kReservedWords, std::string_view(ToUpper(word)));
+}
+
+bool MayBeBareAlias(std::string_view word) {
+  return !IsReservedWord(word) &&
+         !std::ranges::binary_search(kContinuingWords, std::string_view(ToUpper(word)));
+}
+
+std::span<const std::string> ClauseWords() {
+  static const std::vector<std::string> kWords = {"FROM",  "WHERE",   "GROUP", "HAVING",
+                                                  "ORDER", "LIMIT",   "UNION", "JOIN",
+                                                  "USING", "BETWEEN", "LIKE"};
+  return kWords;
+}
+
+std::span<const Refusal> RefusedStatements() { return kRefusedStatements; }
+std::span<const Refusal> RefusedClauses() { return kRefusedClauses; }
+
+}  // namespace stele

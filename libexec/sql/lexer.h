@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libexec/sql/script.h"
+
+namespace stele {
+
+enum class TokenKind : uint8_t {
+  kEnd,
+  kWord,        // A keyword or a bare name.
+  kQuotedName,  // `name`
+  kString,      // 'text' or "text"
+  kNumber,
+  kParameter,  // :name
+  kSymbol,
+};
+
+struct Token {
+  TokenKind kind = TokenKind::kEnd;
+  uint32_t offset = 0;
+  uint32_t length = 0;
+};
+
+// Leaves out comments. The last token is a kEnd, right behind the one before it.
+std::vector<Token> Tokenize(const StatementText& text);
+
+// What a kString or kQuotedName token stands for.
+std::string Unquote(std::string_view token);
+
+}  // namespace stele

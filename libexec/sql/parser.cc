@@ -1,0 +1,260 @@
+#include "libexec/sql/parser.h"
+
+#include <utility>
+
+#include "libexec/sql/query_parser.h"
+#include "libexec/sql/table_parser.h"
+#include "libexec/sql/token_stream.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+class StatementParser {
+ public:
+  StatementParser(const StatementText& text, const ParseOptions& options)
+      : in_(text), queries_(in_, options) {}
+
+  ast::Statement Run() {
+    ast::Statement statement;
+    statement.offset = in_.offset();
+    in_.RefuseAny(RefusedStatements());
+    statement.body = ParseBody();
+    const bool ended = in_.Accept(";");
+    if (in_.kind() != TokenKind::kEnd) {
+      in_.Unexpected(ended ? "only one statement" : "the end of the statement");
+    }
+    return statement;
+  }
+
+ private:
+  using Body = decltype(ast::Statement::body);
+
+  bool AtQuery() const { return queries_.AtQuery() || in_.At("("); }
+
+  Body ParseBody() {
+    if (AtQuery()) return ast::QueryStatement{queries_.ParseQuery()};
+    if (in_.Accept("INSERT")) return ParseInsert();
+    if (in_.Accept("CREATE")) return ParseCreate();
+    if (in_.Accept("DROP")) return ParseDrop();
+    if (in_.Accept("SHOW")) return ParseShow();
+    if (in_.Accept("SET")) return ParseSet();
+    if (in_.Accept("USE")) return ast::Use{in_.ExpectName("a database name")};
+    if (in_.Accept("EXPLAIN")) return ast::Explain{queries_.ParseQuery()};
+    if (in_.Accept("DESCRIBE") || in_.Accept("DESC")) return ParseDescribe();
+    // So that the error can suggest these too.
+    in_.Accept("SELECT");
+    in_.Accept("WITH");
+    in_.Unexpected("a statement");
+  }
+
+  ast::Insert ParseInsert() {
+    ast::Insert insert;
+    in_.Expect("INTO");
+    in_.Accept("TABLE");
+    insert.table = in_.ExpectObjectName();
+    if (in_.At("(") && !in_.At("( SELECT") && !in_.At("( WITH") && !in_.At("( VALUES") &&
+        !in_.At("( (")) {
+      insert.columns = in_.ExpectColumnList();
+    }
+    static constexpr Refusal kRefused[] = {
+        {"BY NAME", "INSERT BY NAME", "list the columns"},
+        {"DEFAULT VALUES", "", "write VALUES (DEFAULT, ...)"},
+        {"PROPERTIES", "INSERT with PROPERTIES"},
+        {"SET", "INSERT ... SET", "use VALUES"},
+        {"WITH LABEL", "", "use loadtool --label"},
+    };
+    in_.RefuseAny(kRefused);
+    insert.source = queries_.ParseQuery();
+    return insert;
+  }
+
+  bool AcceptIf(std::string_view condition) {
+    if (!in_.Accept("IF")) return false;
+    in_.Expect(condition);
+    return true;
+  }
+
+  Body ParseCreate() {
+    if (in_.Accept("DATABASE") || in_.Accept("SCHEMA")) {
+      ast::CreateDatabase create;
+      create.if_not_exists = AcceptIf("NOT EXISTS");
+      create.name = in_.ExpectName("a database name");
+      if (in_.At("PROPERTIES")) in_.Refuse(in_.offset(), "a database with PROPERTIES");
+      return create;
+    }
+    if (in_.Accept("TABLE")) {
+      ast::CreateTable create;
+      create.if_not_exists = AcceptIf("NOT EXISTS");
+      create.table = in_.ExpectObjectName();
+      ParseTableDefinition(in_, queries_, create);
+      return create;
+    }
+    if (in_.Accept("OR")) {
+      in_.Expect("REPLACE VIEW");
+      return ParseCreateView(/*or_replace=*/true);
+    }
+    if (!in_.Accept("VIEW")) in_.Unexpected("DATABASE, TABLE or VIEW");
+    return ParseCreateView(/*or_replace=*/false);
+  }
+
+  ast::CreateView ParseCreateView(bool or_replace) {
+    ast::CreateView create;
+    create.or_replace = or_replace;
+    const size_t offset = in_.offset();
+    create.if_not_exists = AcceptIf("NOT EXISTS");
+    if (or_replace && create.if_not_exists) {
+      in_.FailAt(offset, ErrorCode::kSyntax, "choose between OR REPLACE and IF NOT EXISTS");
+    }
+    create.view = in_.ExpectObjectName();
+    if (in_.Accept("(")) {
+      do {
+        create.column_names.push_back(in_.ExpectName("a column name"));
+        if (in_.At("COMMENT")) in_.Refuse(in_.offset(), "a comment on a view's column");
+      } while (in_.Accept(","));
+      in_.Expect(")");
+    }
+    if (in_.Accept("COMMENT")) create.comment = in_.ExpectString("the comment");
+    in_.Expect("AS");
+    const size_t begin = in_.offset();
+    create.query = queries_.ParseQuery();
+    create.query_text = queries_.PortableTextFrom(begin);
+    return create;
+  }
+
+  // FORCE asks that nothing be kept for recovery, and nothing is.
+  Body ParseDrop() {
+    if (in_.Accept("DATABASE") || in_.Accept("SCHEMA")) {
+      ast::DropDatabase drop;
+      drop.if_exists = AcceptIf("EXISTS");
+      drop.name = in_.ExpectName("a database name");
+      if (!in_.Accept("CASCADE")) in_.Accept("FORCE");
+      if (in_.At("RESTRICT")) in_.Refuse(in_.offset(), "RESTRICT");
+      return drop;
+    }
+    const bool is_table = in_.Accept("TABLE");
+    if (!is_table && !in_.Accept("VIEW")) in_.Unexpected("DATABASE, TABLE or VIEW");
+    const bool if_exists = AcceptIf("EXISTS");
+    ast::ObjectName name = in_.ExpectObjectName();
+    static constexpr Refusal kRefused[] = {
+        {",", "dropping several at once", "write a statement for each"},
+        {"CASCADE"},
+        {"RESTRICT"},
+    };
+    in_.RefuseAny(kRefused);
+    if (!is_table) return ast::DropView{std::move(name), if_exists};
+    in_.Accept("FORCE");
+    return ast::DropTable{std::move(name), if_exists};
+  }
+
+  bool AcceptFrom() { return in_.Accept("FROM") || in_.Accept("IN"); }
+
+  void AcceptFromDatabase(ast::ObjectName& object) {
+    if (!object.database.empty() || !AcceptFrom()) return;
+    if (object.name.empty()) object.offset = in_.offset();
+    object.database = in_.ExpectName("a database name").text;
+  }
+
+  ast::ObjectName ExpectFromTable() {
+    if (!AcceptFrom()) in_.Unexpected("FROM");
+    ast::ObjectName table = in_.ExpectObjectName();
+    AcceptFromDatabase(table);
+    return table;
+  }
+
+  ast::Show ParseShow() {
+    using Kind = ast::Show::Kind;
+    ast::Show show;
+    show.object.offset = in_.offset();
+    show.full = in_.Accept("FULL");
+    bool takes_like = true;
+    if (in_.Accept("TABLES")) {
+      AcceptFromDatabase(show.object);
+    } else if (in_.Accept("COLUMNS") || in_.Accept("FIELDS")) {
+      show.kind = Kind::kColumns;
+      show.object = ExpectFromTable();
+    } else if (show.full) {
+      in_.Unexpected("TABLES or COLUMNS");
+    } else if (in_.Accept("DATABASES") || in_.Accept("SCHEMAS")) {
+      show.kind = Kind::kDatabases;
+    } else if (in_.Accept("VIEWS")) {
+      show.kind = Kind::kViews;
+      AcceptFromDatabase(show.object);
+    } else if (in_.Accept("VARIABLES") || in_.Accept("SESSION VARIABLES") ||
+               in_.Accept("GLOBAL VARIABLES")) {
+      show.kind = Kind::kVariables;
+    } else if (in_.Accept("TABLETS") || in_.Accept("TABLET")) {
+      show.kind = Kind::kTablets;
+      show.object = ExpectFromTable();
+      takes_like = false;
+    } else if (in_.Accept("CREATE")) {
+      show.kind = in_.Accept("VIEW") ? Kind::kCreateView : Kind::kCreateTable;
+      if (show.kind == Kind::kCreateTable) in_.Expect("TABLE");
+      show.object = in_.ExpectObjectName();
+      takes_like = false;
+    } else {
+      in_.Unexpected("DATABASES, TABLES, VIEWS, COLUMNS, CREATE, VARIABLES or TABLETS");
+    }
+    if (takes_like && in_.Accept("LIKE")) show.like = in_.ExpectString("a pattern");
+    static constexpr Refusal kRefused[] = {{"WHERE", "SHOW ... WHERE"},
+                                           {"ORDER BY", "SHOW ... ORDER BY"},
+                                           {"LIMIT", "SHOW ... LIMIT"}};
+    in_.RefuseAny(kRefused);
+    return show;
+  }
+
+  Body ParseDescribe() {
+    if (AtQuery()) return ast::Explain{queries_.ParseQuery()};
+    ast::Show show;
+    show.kind = ast::Show::Kind::kColumns;
+    in_.Accept("TABLE");
+    show.object = in_.ExpectObjectName();
+    if (in_.At("ALL")) in_.Refuse(in_.offset(), "DESCRIBE ... ALL");
+    return show;
+  }
+
+  ast::Set ParseSet() {
+    ast::Set set;
+    do {
+      if (in_.Accept("@@")) {
+        in_.Accept("SESSION .");
+      } else if (!in_.Accept("SESSION")) {
+        in_.Accept("LOCAL");
+      }
+      ast::Set::Assignment& assignment = set.assignments.emplace_back();
+      assignment.name = in_.ExpectName("a variable");
+      assignment.name.text = ToLower(assignment.name.text);
+      if (!in_.Accept(":=") && !in_.Accept("TO")) in_.Expect("=");
+      assignment.value = ParseSetting();
+    } while (in_.Accept(","));
+    return set;
+  }
+
+  ast::ExpressionPtr ParseSetting() {
+    if (in_.Accept("DEFAULT")) return nullptr;
+    ast::ExpressionPtr value;
+    if (in_.At("ON")) {
+      value = std::make_unique<ast::Expression>();
+      value->kind = ast::ExpressionKind::kString;
+      value->offset = in_.offset();
+      value->text = in_.Take();
+      return value;
+    }
+    value = queries_.ParseExpression();
+    if (value->kind == ast::ExpressionKind::kColumn && value->qualifiers.empty()) {
+      value->kind = ast::ExpressionKind::kString;
+    }
+    return value;
+  }
+
+  TokenStream in_;
+  QueryParser queries_;
+};
+
+}  // namespace
+
+ast::Statement Parse(const StatementText& text, const ParseOptions& options) {
+  return StatementParser(text, options).Run();
+}
+
+}  // namespace stele

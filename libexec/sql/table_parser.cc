@@ -1,0 +1,210 @@
+#include "libexec/sql/table_parser.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "libexec/sql/type_parser.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+using Model = ast::KeyClause::Model;
+
+constexpr std::pair<std::string_view, Model> kKeyModels[] = {
+    {"DUPLICATE", Model::kDuplicate}, {"UNIQUE", Model::kUnique}, {"PRIMARY", Model::kPrimary}};
+
+constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
+
+// These words mean a refused feature only at their own place in the statement.
+constexpr Refusal kRefusedTableForms[] = {
+    {"AS", "CREATE TABLE AS", kCreateThenInsert},
+    {"SELECT", "CREATE TABLE AS", kCreateThenInsert},
+    {"LIKE", "CREATE TABLE LIKE", "copy the text that SHOW CREATE TABLE gives"},
+};
+constexpr Refusal kRefusedColumnOptions[] = {
+    {"AS", "a generated column"},
+    {"SUM", "the aggregation type SUM"},
+    {"MIN", "the aggregation type MIN"},
+    {"MAX", "the aggregation type MAX"},
+    {"REPLACE", "the aggregation type REPLACE"},
+    {"GENERIC", "the aggregation type GENERIC"},
+};
+
+class TableParser {
+ public:
+  TableParser(TokenStream& in, QueryParser& expressions, ast::CreateTable& create)
+      : in_(in), expressions_(expressions), create_(create) {}
+
+  void Run() {
+    in_.RefuseAny(kRefusedTableForms);
+    // Only CREATE TABLE AS may go without columns, and it may have other clauses first.
+    if (!in_.At("(") && AcceptClause()) ParseClauses();
+    in_.Expect("(");
+    do {
+      ParseElement();
+    } while (in_.Accept(",") && !in_.At(")"));
+    if (!in_.Accept(")")) in_.Unexpected("',' or ')'");
+    ParseClauses();
+    if (!marked_keys_.empty()) ApplyMarkedKeys();
+  }
+
+ private:
+  void ParseElement() {
+    const size_t offset = in_.offset();
+    const bool before_type = IsTypeName(in_.spelling(1));
+    if (!before_type && in_.Accept("CONSTRAINT") && !in_.At("PRIMARY KEY")) {
+      in_.ExpectName("a name for the constraint");
+      if (!in_.At("PRIMARY KEY")) in_.Unexpected("PRIMARY KEY");
+    }
+    if (in_.Accept("PRIMARY KEY")) {
+      SetKey(Model::kPrimary, in_.ExpectColumnList(), offset);
+      return;
+    }
+    if (!before_type) {
+      if (in_.At("INDEX") || in_.At("KEY")) in_.Refuse(offset, "INDEX", "remove it");
+      if (in_.At("UNIQUE") || in_.At("FOREIGN KEY") || in_.At("CHECK (")) {
+        in_.RefuseAny(RefusedClauses());
+      }
+    }
+    ast::ColumnDefinition column;
+    column.name = in_.ExpectName("a column name");
+    column.type = ParseColumnType(in_);
+    while (AcceptColumnOption(column)) {
+    }
+    in_.RefuseAny(kRefusedColumnOptions);
+    create_.columns.push_back(std::move(column));
+  }
+
+  bool AcceptColumnOption(ast::ColumnDefinition& column) {
+    const size_t offset = in_.offset();
+    if (in_.Accept("NULL")) {
+      Once(column.nullable.has_value(), "NULL or NOT NULL", offset);
+      column.nullable = true;
+    } else if (in_.Accept("NOT")) {
+      in_.Expect("NULL");
+      Once(column.nullable.has_value(), "NULL or NOT NULL", offset);
+      column.nullable = false;
+    } else if (in_.Accept("DEFAULT")) {
+      Once(column.default_value != nullptr, "DEFAULT", offset);
+      column.default_value = expressions_.ParseExpression(Precedence::kBitOr);
+    } else if (in_.Accept("COMMENT")) {
+      Once(!column.comment.empty(), "COMMENT", offset);
+      column.comment = in_.ExpectString("the comment");
+    } else if (in_.Accept("PRIMARY")) {
+      in_.Expect("KEY");
+      SetKey(Model::kPrimary, {column.name}, offset);
+    } else if (in_.Accept("KEY")) {
+      marked_keys_.push_back(column.name);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void ParseClauses() {
+    while (AcceptClause()) {
+    }
+    in_.RefuseAny(kRefusedTableForms);
+  }
+
+  bool AcceptClause() {
+    const size_t offset = in_.offset();
+    for (const auto& [word, model] : kKeyModels) {
+      if (!in_.Accept(word)) continue;
+      in_.Expect("KEY");
+      SetKey(model, in_.ExpectColumnList(), offset);
+      return true;
+    }
+    if (in_.Accept("ENGINE")) {
+      in_.Accept("=");
+      const std::string engine = in_.ExpectName("OLAP").text;
+      if (!EqualsIgnoreCase(engine, "OLAP")) {
+        in_.Refuse(offset, "the engine " + QuoteForMessage(engine), "remove ENGINE");
+      }
+    } else if (in_.Accept("COMMENT")) {
+      Once(!create_.comment.empty(), "COMMENT", offset);
+      in_.Accept("=");
+      create_.comment = in_.ExpectString("the comment");
+    } else if (in_.Accept("ORDER")) {
+      Once(!create_.order_by.empty(), "ORDER BY", offset);
+      in_.Expect("BY");
+      create_.order_by = in_.ExpectColumnList();
+    } else if (in_.Accept("DISTRIBUTED")) {
+      Once(create_.distribution.has_value(), "DISTRIBUTED BY", offset);
+      create_.distribution = ParseDistribution(offset);
+    } else if (in_.Accept("PROPERTIES")) {
+      ParseProperties();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  ast::Distribution ParseDistribution(size_t offset) {
+    ast::Distribution distribution;
+    distribution.offset = offset;
+    in_.Expect("BY");
+    if (in_.Accept("HASH")) {
+      distribution.hash_columns = in_.ExpectColumnList();
+    } else if (!in_.Accept("RANDOM")) {
+      in_.Unexpected("HASH or RANDOM");
+    }
+    if (in_.Accept("BUCKETS") && !in_.Accept("AUTO")) {
+      distribution.buckets = in_.ExpectCount("a number of buckets, or AUTO");
+    }
+    return distribution;
+  }
+
+  void ParseProperties() {
+    in_.Expect("(");
+    while (!in_.At(")")) {
+      ast::Property& property = create_.properties.emplace_back();
+      property.name.offset = in_.offset();
+      property.name.text = in_.ExpectString("a property's name");
+      in_.Expect("=");
+      const bool bare = in_.kind() == TokenKind::kNumber || in_.At("TRUE") || in_.At("FALSE");
+      property.value = bare ? std::string(in_.Take()) : in_.ExpectString("the property's value");
+      if (!in_.Accept(",")) break;
+    }
+    in_.Expect(")");
+  }
+
+  void SetKey(Model model, std::vector<ast::Identifier> columns, size_t offset) {
+    Once(create_.key.has_value(), "the table's key", offset);
+    create_.key = {model, std::move(columns)};
+  }
+
+  // Columns marked KEY are the sort key, or else repeat the key clause.
+  void ApplyMarkedKeys() {
+    if (!create_.key) create_.key = {Model::kDuplicate, marked_keys_};
+    for (const ast::Identifier& marked : marked_keys_) {
+      const auto is_marked = [&](const ast::Identifier& column) {
+        return EqualsIgnoreCase(column.text, marked.text);
+      };
+      if (std::ranges::none_of(create_.key->columns, is_marked)) {
+        in_.FailAt(marked.offset, ErrorCode::kInvalid,
+                   fmt::format("column {} is marked KEY but is not in the table's key",
+                               QuoteForMessage(marked.text)));
+      }
+    }
+  }
+
+  void Once(bool given_before, std::string_view what, size_t offset) const {
+    if (given_before)
+      in_.FailAt(offset, ErrorCode::kSyntax, fmt::format("{} is given twice", what));
+  }
+
+  TokenStream& in_;
+  QueryParser& expressions_;
+  ast::CreateTable& create_;
+  std::vector<ast::Identifier> marked_keys_;
+};
+
+}  // namespace
+
+void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create) {
+  TableParser(in, expressions, create).Run();
+}
+
+}  // namespace stele

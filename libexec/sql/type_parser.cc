@@ -1,0 +1,144 @@
+#include "libexec/sql/type_parser.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+constexpr DataType kBareDecimal = DataType::Decimal(kMaxDecimalPrecision, 9);
+constexpr DataType kBareVarchar = DataType::Varchar(65533);
+constexpr uint64_t kMaxDisplayWidth = 255;
+constexpr uint64_t kFloatMantissaBits = 24;
+constexpr uint64_t kDoubleMantissaBits = 53;
+
+struct TypeSpelling {
+  std::string_view phrase;
+  DataType bare;  // What it means without arguments.
+};
+
+// A longer phrase stands before its own beginning.
+constexpr TypeSpelling kTypes[] = {
+    {"BOOLEAN", DataType::Boolean()},
+    {"BOOL", DataType::Boolean()},
+    {"TINYINT", DataType::TinyInt()},
+    {"SMALLINT", DataType::SmallInt()},
+    {"INT", DataType::Int()},
+    {"INTEGER", DataType::Int()},
+    {"MEDIUMINT", DataType::Int()},
+    {"BIGINT", DataType::BigInt()},
+    {"LARGEINT", DataType::LargeInt()},
+    {"FLOAT", DataType::Float()},
+    {"DOUBLE PRECISION", DataType::Double()},
+    {"DOUBLE", DataType::Double()},
+    {"REAL", DataType::Double()},
+    {"DECIMAL", kBareDecimal},
+    {"DECIMALV2", kBareDecimal},
+    {"DECIMALV3", kBareDecimal},
+    {"DECIMAL32", DataType::Decimal(9, 0)},
+    {"DECIMAL64", DataType::Decimal(kMaxInt64DecimalPrecision, 0)},
+    {"DECIMAL128", DataType::Decimal(kMaxDecimalPrecision, 0)},
+    {"NUMERIC", kBareDecimal},
+    {"DATE", DataType::Date()},
+    {"DATEV2", DataType::Date()},
+    {"DATETIME", DataType::DateTime()},
+    {"DATETIMEV2", DataType::DateTime()},
+    {"TIMESTAMP", DataType::DateTime()},
+    {"CHARACTER VARYING", kBareVarchar},
+    {"CHARACTER", DataType::Char(1)},
+    {"CHAR", DataType::Char(1)},
+    {"VARCHAR", kBareVarchar},
+    {"VARBINARY", kBareVarchar},
+    {"STRING", DataType::String()},
+    {"TEXT", DataType::String()},
+    {"MEDIUMTEXT", DataType::String()},
+    {"LONGTEXT", DataType::String()},
+};
+
+constexpr std::string_view kRefusedTypes[] = {
+    "AGG_STATE",      "ARRAY",  "BIGSERIAL",  "BINARY", "BIT",          "BITMAP",
+    "BLOB",           "BYTEA",  "DECIMAL256", "ENUM",   "HLL",          "INTERVAL",
+    "IPV4",           "IPV6",   "JSON",       "JSONB",  "MAP",          "PERCENTILE",
+    "QUANTILE_STATE", "SERIAL", "STRUCT",     "TIME",   "TIMESTAMP_NS", "TIMESTAMPTZ",
+    "UNSIGNED",       "UUID",   "VARIANT",    "YEAR"};
+
+uint32_t ExpectInRange(TokenStream& in, std::string_view what, uint64_t least, uint64_t most) {
+  const size_t offset = in.offset();
+  const uint64_t value = in.ExpectCount(what);
+  if (value < least || value > most) {
+    in.FailAt(offset, ErrorCode::kInvalid,
+              fmt::format("{} is from {} to {}, not {}", what, least, most, value));
+  }
+  return static_cast<uint32_t>(value);
+}
+
+// What stands between the parentheses.
+DataType ParseArguments(TokenStream& in, DataType bare) {
+  if (bare.is_integer()) {
+    ExpectInRange(in, "the display width", 0, kMaxDisplayWidth);
+    return bare;
+  }
+  switch (bare.id) {
+    case TypeId::kFloat: {
+      const uint32_t bits = ExpectInRange(in, "the precision of a FLOAT", 1, kDoubleMantissaBits);
+      return bits > kFloatMantissaBits ? DataType::Double() : bare;
+    }
+    case TypeId::kDecimal: {
+      const uint32_t digits =
+          ExpectInRange(in, "the precision of a DECIMAL", 1, kMaxDecimalPrecision);
+      const uint32_t scale =
+          in.Accept(",") ? ExpectInRange(in, "the scale of this DECIMAL", 0, digits) : 0;
+      return DataType::Decimal(static_cast<int>(digits), static_cast<int>(scale));
+    }
+    case TypeId::kDateTime:
+      return DataType::DateTime(
+          static_cast<int>(ExpectInRange(in, "the precision of a DATETIME", 0, kMaxDateTimeScale)));
+    case TypeId::kChar:
+      return DataType::Char(ExpectInRange(in, "the length of a CHAR", 1, kMaxCharBytes));
+    case TypeId::kVarchar:
+      if (in.Accept("*")) return bare;
+      return DataType::Varchar(ExpectInRange(in, "the length of a VARCHAR", 1, kMaxVarcharBytes));
+    default:
+      in.FailAt(in.offset(), ErrorCode::kInvalid, ToString(bare) + " takes no length or precision");
+  }
+}
+
+DataType ParseType(TokenStream& in, bool unbounded_text) {
+  for (const TypeSpelling& spelling : kTypes) {
+    if (!in.Accept(spelling.phrase)) continue;
+    DataType type = spelling.bare;
+    if (in.Accept("(")) {
+      type = ParseArguments(in, type);
+      in.Expect(")");
+    } else if (unbounded_text && type.is_text()) {
+      type = DataType::String();
+    }
+    if (type.id == TypeId::kDateTime) in.Accept("WITHOUT TIME ZONE");
+    if (type.is_integer()) in.Accept("SIGNED");
+    return type;
+  }
+  if (IsTypeName(in.spelling())) in.Refuse(in.offset(), "the type " + ToUpper(in.spelling()));
+  in.Unexpected("a type");
+}
+
+}  // namespace
+
+bool IsTypeName(std::string_view word) {
+  const auto is_word = [&](std::string_view name) { return EqualsIgnoreCase(name, word); };
+  return std::ranges::any_of(kTypes, is_word, &TypeSpelling::phrase) ||
+         std::ranges::any_of(kRefusedTypes, is_word);
+}
+
+DataType ParseColumnType(TokenStream& in) { return ParseType(in, /*unbounded_text=*/false); }
+
+DataType ParseCastType(TokenStream& in) {
+  if (in.Accept("SIGNED INTEGER") || in.Accept("SIGNED INT") || in.Accept("SIGNED")) {
+    return DataType::BigInt();
+  }
+  return ParseType(in, /*unbounded_text=*/true);
+}
+
+}  // namespace stele
