@@ -14,7 +14,7 @@ namespace stele {
 struct StatementResult {
   bool returned_rows = false;  // Whether it is a kind of statement that does.
   uint64_t rows = 0;           // Returned, or written.
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = {};
 };
 
 // Runs statements one at a time, and keeps the current database and the settings between them.
@@ -26,6 +26,7 @@ class Session {
 
   // Binds :NAME in later statements to this text as a value.
   void SetParameter(const std::string& name, std::string value);
+  const std::string& database() const;
 
   // An Error's message begins with the place: "report.sql:3:14: ".
   StatementResult Run(const StatementText& statement, ResultWriter& results);

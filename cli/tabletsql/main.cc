@@ -1,0 +1,149 @@
+#include <unistd.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/common/output.h"
+#include "cli/common/tool.h"
+#include "cli/tabletsql/json_report.h"
+#include "cli/tabletsql/script_runner.h"
+#include "cli/tabletsql/shell.h"
+#include "libexec/formats/result_formats.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+constexpr const char* kExamples = R"(  tabletsql schema.sql
+  tabletsql -e 'SELECT status, count(*) FROM orders GROUP BY status'
+  tabletsql -e 'SELECT * FROM orders WHERE day = :day' --param day=2026-03-01 -o day.csv
+  tabletsql --fail-if-rows -e 'SELECT id FROM orders WHERE amount < 0'
+)";
+
+struct Script {
+  bool is_file;
+  std::string text;  // The SQL, or the file's path.
+};
+
+struct Options {
+  std::vector<Script> scripts;
+  std::map<std::string, std::string> parameters;
+  const ResultFormat* format = nullptr;
+  ResultStyle style;
+  std::string output = "-";
+  RunOptions run;
+};
+
+void AddParameter(Options& options, const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    Fail(ErrorCode::kUsage, "{} is not NAME=VALUE", QuoteForMessage(assignment));
+  }
+  options.parameters[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+}
+
+void DeclareOptions(Tool& tool, Options& options) {
+  using Text = const std::string&;
+  tool.AddOperand(
+      "FILE.sql",
+      [&](Text path) {
+        options.scripts.push_back({true, path});
+      },
+      Command::Count::kAny);
+  tool.AddOption(
+      "-e,--execute", "SQL",
+      [&](Text sql) {
+        options.scripts.push_back({false, sql});
+      },
+      "run these statements; repeatable", Command::Count::kAny);
+  tool.AddOption(
+      "--param", "NAME=VALUE", [&](Text text) { AddParameter(options, text); },
+      "bind :NAME as a value; repeatable", Command::Count::kAny);
+  tool.AddOption(
+      "--format", "FORMAT", [&](Text name) { options.format = &FindResultFormat(name); },
+      "table, csv, tsv, json or jsonl (default: table on a terminal, else csv)");
+  tool.AddOption("-o,--output", "FILE", options.output,
+                 "write results here, in the format that the name implies");
+  tool.AddFlag(
+      "--no-header", [&] { options.style.header = false; }, "leave out the column names");
+  tool.AddOption("--null", "TEXT", options.style.null_text,
+                 "print NULL as this (default in CSV: \\N)");
+  tool.AddFlag("--timer", options.run.timer, "print each statement's time to stderr");
+  tool.AddFlag("--fail-if-rows", options.run.fail_if_rows, "exit 3 when a query returns a row");
+  tool.AddFlag("--keep-going", options.run.keep_going,
+               "go on after a statement fails, and exit 1 at the end");
+}
+
+const ResultFormat& ChooseFormat(const Options& options, const OutputFile& output) {
+  if (options.format != nullptr) return *options.format;
+  if (const ResultFormat* implied = ResultFormatOfPath(options.output)) return *implied;
+  return FindResultFormat(output.is_terminal() ? "table" : "csv");
+}
+
+// A mistyped name is found before any statement runs.
+void CheckFilesExist(const std::vector<Script>& scripts) {
+  for (const auto& [is_file, path] : scripts) {
+    if (is_file && path != "-" && access(path.c_str(), F_OK) != 0) {
+      const bool looks_like_sql = path.find(' ') != std::string::npos;
+      Fail(ErrorCode::kNotFound, "no such file: {}{}",
+           looks_like_sql ? QuoteForMessage(path) : path,
+           looks_like_sql ? "; give SQL with -e" : "");
+    }
+  }
+}
+
+ExitStatus RunScripts(const Tool& tool, const Options& options, ResultWriter& results,
+                      std::vector<Error>& failures) {
+  Session session(tool.OpenStore());
+  for (const auto& [name, value] : options.parameters) session.SetParameter(name, value);
+  if (options.scripts.empty() && isatty(STDIN_FILENO) != 0 && !tool.json()) {
+    RunShell(tool, session, results);
+    return ExitStatus::kDone;
+  }
+  CheckFilesExist(options.scripts);
+  ScriptRunner runner(tool, options.run, session, results, failures);
+  if (options.scripts.empty()) runner.RunFile("-");
+  for (const auto& [is_file, text] : options.scripts) {
+    is_file ? runner.RunFile(text) : runner.RunText(text, "-e");
+  }
+  return runner.status();
+}
+
+ExitStatus RunToText(const Tool& tool, const Options& options) {
+  OutputFile output(options.output);
+  const auto writer =
+      ChooseFormat(options, output).make_writer(options.style, [&](std::string_view text) {
+        output.Write(text);
+      });
+  std::vector<Error> failures;
+  const ExitStatus status = RunScripts(tool, options, *writer, failures);
+  if (failures.empty()) output.Commit();
+  return status;
+}
+
+ExitStatus RunToJsonReport(const Tool& tool, const Options& options, JsonReport& report) {
+  if (options.output != "-" || (options.format != nullptr && options.format->name != "json")) {
+    Fail(ErrorCode::kUsage,
+         "--json prints one document to stdout; it cannot go with -o or another --format");
+  }
+  std::vector<Error> failures;
+  const ExitStatus status = RunScripts(tool, options, report, failures);
+  report.Finish(failures.empty() ? std::nullopt : std::optional(ErrorJson(failures.front())));
+  return status;
+}
+
+}  // namespace
+}  // namespace stele
+
+int main(int argc, char** argv) {
+  using namespace stele;
+  Tool tool("tabletsql", "run SQL from options, files or stdin", kExamples);
+  Options options;
+  DeclareOptions(tool, options);
+  JsonReport report;
+  tool.print_json_failure = [&](const JsonObject& error) { report.Finish(error); };
+  tool.Main(argc, argv, [&] {
+    return tool.json() ? RunToJsonReport(tool, options, report) : RunToText(tool, options);
+  });
+}

@@ -1,0 +1,137 @@
+#include "libexec/session/ddl_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "libstore/base/names.h"
+#include "libstore/column/value_text.h"
+
+namespace stele {
+namespace {
+
+constexpr std::string_view kSequenceProperty = "function_column.sequence_col";
+
+std::string QuoteName(std::string_view name) {
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + '`';
+}
+
+std::string QuoteText(std::string_view text) {
+  constexpr std::string_view kEscaped{"\0\n\r\t\\'", 6};
+  constexpr std::string_view kLetters = "0nrt\\'";
+  std::string quoted = "'";
+  for (const char c : text) {
+    const size_t escape = kEscaped.find(c);
+    if (escape != kEscaped.npos) quoted += '\\';
+    quoted += escape != kEscaped.npos ? kLetters[escape] : c;
+  }
+  return quoted + '\'';
+}
+
+std::string NameList(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names)
+    list += fmt::format("{}{}", list.empty() ? "" : ", ", QuoteName(name));
+  return fmt::format("({})", list);
+}
+
+std::string ColumnList(const TableSchema& schema, const std::vector<size_t>& positions) {
+  std::vector<std::string> names;
+  for (const size_t position : positions) names.push_back(schema.columns[position].name);
+  return NameList(names);
+}
+
+std::string ColumnSql(const ColumnSchema& column) {
+  std::string sql = fmt::format("{} {} {}", QuoteName(column.name), ToString(column.type),
+                                column.nullable ? "NULL" : "NOT NULL");
+  if (const std::optional<std::string> text = DefaultText(column)) {
+    sql += fmt::format(" DEFAULT {}",
+                       column.default_kind == DefaultKind::kValue ? QuoteText(*text) : *text);
+  }
+  if (!column.comment.empty()) sql += fmt::format(" COMMENT {}", QuoteText(column.comment));
+  return sql;
+}
+
+std::string PropertiesSql(const TableSchema& schema) {
+  auto properties = schema.properties;
+  const auto names_sequence = [](const auto& property) {
+    return EqualsIgnoreCase(property.first, kSequenceProperty);
+  };
+  // A table that was made through the library has a sequence column without the property.
+  if (schema.sequence_column &&
+      std::none_of(properties.begin(), properties.end(), names_sequence)) {
+    properties.emplace_back(kSequenceProperty, schema.columns[*schema.sequence_column].name);
+  }
+  std::string list;
+  for (const auto& [name, value] : properties) {
+    list +=
+        fmt::format("{}\n  {} = {}", list.empty() ? "" : ",", QuoteText(name), QuoteText(value));
+  }
+  return list.empty() ? "" : fmt::format("\nPROPERTIES ({}\n)", list);
+}
+
+}  // namespace
+
+std::string KeyModelName(KeyModel model) {
+  switch (model) {
+    case KeyModel::kUnique:
+      return "UNIQUE";
+    case KeyModel::kPrimary:
+      return "PRIMARY";
+    case KeyModel::kDuplicate:
+      break;
+  }
+  return "DUPLICATE";
+}
+
+std::optional<std::string> DefaultText(const ColumnSchema& column) {
+  switch (column.default_kind) {
+    case DefaultKind::kValue:
+      if (column.default_value.is_null()) break;
+      return ToText(column.default_value, column.type);
+    case DefaultKind::kCurrentTimestamp:
+      if (column.type.scale == 0) return "CURRENT_TIMESTAMP";
+      return fmt::format("CURRENT_TIMESTAMP({})", column.type.scale);
+    case DefaultKind::kCurrentDate:
+      return "CURRENT_DATE";
+    case DefaultKind::kNone:
+      break;
+  }
+  return std::nullopt;
+}
+
+std::string CreateTableSql(const std::string& name, const TableSchema& schema) {
+  std::string sql = fmt::format("CREATE TABLE {} (", QuoteName(name));
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    sql += fmt::format("{}\n  {}", i == 0 ? "" : ",", ColumnSql(schema.columns[i]));
+  }
+  sql += "\n)";
+  if (!schema.key.empty()) {
+    sql += fmt::format("\n{} KEY {}", KeyModelName(schema.model), ColumnList(schema, schema.key));
+  }
+  if (!schema.comment.empty()) sql += fmt::format("\nCOMMENT {}", QuoteText(schema.comment));
+  const std::string distribution =
+      schema.bucket_columns.empty()
+          ? "RANDOM"
+          : fmt::format("HASH {}", ColumnList(schema, schema.bucket_columns));
+  sql += fmt::format("\nDISTRIBUTED BY {} BUCKETS {}", distribution, schema.buckets);
+  return sql + PropertiesSql(schema);
+}
+
+std::string CreateViewSql(const std::string& name, const ViewDefinition& view,
+                          std::string_view current_database) {
+  std::string sql;
+  if (view.default_database != current_database) {
+    sql = fmt::format("-- Run with {} as the current database.\n",
+                      QuoteForMessage(view.default_database));
+  }
+  sql += fmt::format("CREATE VIEW {}", QuoteName(name));
+  if (!view.column_names.empty()) sql += fmt::format(" {}", NameList(view.column_names));
+  if (!view.comment.empty()) sql += fmt::format(" COMMENT {}", QuoteText(view.comment));
+  return sql + fmt::format(" AS {}", view.query);
+}
+
+}  // namespace stele

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libstore/catalog/table_schema.h"
+
+// Stored definitions as the statements that recreate them, without a closing semicolon.
+namespace stele {
+
+std::string CreateTableSql(const std::string& name, const TableSchema& schema);
+// Begins with a comment when the view's names need another database than `current_database`.
+std::string CreateViewSql(const std::string& name, const ViewDefinition& view,
+                          std::string_view current_database);
+
+// "DUPLICATE", "UNIQUE" or "PRIMARY".
+std::string KeyModelName(KeyModel model);
+// Unquoted; nothing when the default is NULL or there is none.
+std::optional<std::string> DefaultText(const ColumnSchema& column);
+
+}  // namespace stele

@@ -1,0 +1,44 @@
+#include "libexec/formats/result_table.h"
+#include "libexec/operators/execute.h"
+#include "libexec/plan/plan_printer.h"
+#include "libexec/session/settings.h"
+#include "libexec/session/statements.h"
+
+namespace stele {
+namespace {
+
+BoundQuery PlanQuery(const ast::Query& query, const StatementContext& context) {
+  BoundQuery bound = BindQuery(context.text, query, context.scope);
+  Optimize(bound.plan, OptimizerOptionsOf(context.scope.variables));
+  return bound;
+}
+
+}  // namespace
+
+StatementResult Execute(const ast::QueryStatement& statement, const StatementContext& context) {
+  const BoundQuery query = PlanQuery(*statement.query, context);
+  std::vector<ResultColumn> columns;
+  for (size_t i = 0; i < query.names.size(); ++i)
+    columns.push_back({query.names[i], query.types[i]});
+
+  StatementResult result{.returned_rows = true};
+  context.results.Begin(columns);
+  const auto write = [&](uint64_t, const Batch& rows) {
+    context.results.Write(rows);
+    result.rows += rows.rows;
+  };
+  ExecutePlan(query.plan, {.consume = write});
+  context.results.End();
+  return result;
+}
+
+StatementResult Execute(const ast::Explain& explain, const StatementContext& context) {
+  const std::string text = PrintPlan(PlanQuery(*explain.query, context).plan);
+  ResultTable lines({TextColumn("Explain String")});
+  for (size_t start = 0, end = 0; (end = text.find('\n', start)) != text.npos; start = end + 1) {
+    lines.AddRow({Value::Text(text.substr(start, end - start))});
+  }
+  return {.returned_rows = true, .rows = lines.WriteTo(context.results)};
+}
+
+}  // namespace stele

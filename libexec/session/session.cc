@@ -1,0 +1,49 @@
+#include "libexec/session/session.h"
+
+#include <chrono>
+#include <utility>
+#include <variant>
+
+#include "libexec/session/settings.h"
+#include "libexec/session/statements.h"
+#include "libexec/sql/parser.h"
+#include "libstore/base/cancellation.h"
+
+namespace stele {
+
+struct Session::State {
+  std::shared_ptr<Store> store;
+  BindContext scope;
+};
+
+Session::Session(std::shared_ptr<Store> store) : state_(std::make_unique<State>()) {
+  state_->store = std::move(store);
+  state_->scope.snapshot = [store = state_->store] { return store->Read(); };
+  state_->scope.variables = DefaultSettings();
+  state_->scope.version = STELE_VERSION;
+}
+
+Session::~Session() = default;
+
+void Session::SetParameter(const std::string& name, std::string value) {
+  state_->scope.parameters[name] = std::move(value);
+}
+
+const std::string& Session::database() const { return state_->scope.database; }
+
+StatementResult Session::Run(const StatementText& statement, ResultWriter& results) {
+  ThrowIfCancelled();
+  BindContext& scope = state_->scope;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  scope.now_micros = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+  const ast::Statement parsed = Parse(statement, ParseOptionsOf(scope.variables));
+  const StatementContext context{statement, *state_->store, scope, results};
+  try {
+    return std::visit([&](const auto& body) { return Execute(body, context); }, parsed.body);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(statement.source + ':')) throw;
+    FailAt(statement, parsed.offset, error.code(), error.what());
+  }
+}
+
+}  // namespace stele

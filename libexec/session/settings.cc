@@ -1,0 +1,144 @@
+#include "libexec/session/settings.h"
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "libstore/base/error.h"
+#include "libstore/base/names.h"
+#include "libstore/column/value_text.h"
+
+namespace stele {
+namespace {
+
+struct Setting {
+  std::string_view name;
+  DataType type;
+  std::string_view default_text;
+  // Checks a new value's text, and returns its usual spelling. Null for a setting that has only
+  // its default value, which scripts written for other systems may still assign.
+  std::string (*normalize)(const std::string& text);
+};
+
+std::vector<std::string> SplitList(std::string_view text) {
+  constexpr std::string_view kSeparators = ", ";
+  std::vector<std::string> items;
+  for (size_t start = 0; (start = text.find_first_not_of(kSeparators, start)) != text.npos;) {
+    start += items.emplace_back(text.substr(start, text.find_first_of(kSeparators, start) - start))
+                 .size();
+  }
+  return items;
+}
+
+std::string JoinList(const std::vector<std::string>& items, std::string_view separator) {
+  std::string text;
+  for (const std::string& item : items) {
+    if (!text.empty()) text += separator;
+    text += item;
+  }
+  return text;
+}
+
+bool Contains(const std::vector<std::string>& items, std::string_view item) {
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+std::string NormalizeList(const std::string& text, const std::vector<std::string>& known,
+                          std::string_view kind, ErrorCode code) {
+  std::vector<std::string> chosen;
+  for (const std::string& item : SplitList(text)) {
+    const auto match = std::find_if(known.begin(), known.end(), [&](const std::string& name) {
+      return EqualsIgnoreCase(name, item);
+    });
+    if (match == known.end()) {
+      Fail(code, "{} {} is not one of {}{}", kind, QuoteForMessage(item), JoinList(known, ", "),
+           DidYouMean(item, known));
+    }
+    if (!Contains(chosen, *match)) chosen.push_back(*match);
+  }
+  return JoinList(chosen, ",");
+}
+
+std::string NormalizeSqlMode(const std::string& text) {
+  // All but the first name what Stele always does.
+  return NormalizeList(text,
+                       {"PIPES_AS_CONCAT", "ERROR_IF_OVERFLOW", "ONLY_FULL_GROUP_BY",
+                        "STRICT_ALL_TABLES", "STRICT_TRANS_TABLES"},
+                       "SQL mode", ErrorCode::kUnsupported);
+}
+
+std::string NormalizePasses(const std::string& text) {
+  return NormalizeList(text, OptionalPassNames(), "optimizer pass", ErrorCode::kNotFound);
+}
+
+constexpr Setting kSettings[] = {
+    {"autocommit", DataType::Boolean(), "true", nullptr},
+    {"disabled_passes", DataType::String(), "", NormalizePasses},
+    {"div_precision_increment", DataType::Int(), "4", nullptr},
+    {"enable_insert_strict", DataType::Boolean(), "true", nullptr},
+    {"enable_strict_cast", DataType::Boolean(), "false", nullptr},
+    {"sql_mode", DataType::String(), "", NormalizeSqlMode},
+    {"time_zone", DataType::String(), "UTC", nullptr},
+    {"version", DataType::String(), STELE_VERSION, nullptr},
+    {"version_comment", DataType::String(), "Stele", nullptr},
+};
+
+const Setting& FindSetting(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Setting& setting : kSettings) {
+    if (setting.name == name) return setting;
+    names.emplace_back(setting.name);
+  }
+  const std::string nearest = DidYouMean(name, names);
+  Fail(ErrorCode::kNotFound, "unknown setting {}{}", QuoteForMessage(name),
+       nearest.empty() ? "; SHOW VARIABLES lists them" : nearest);
+}
+
+TypedValue ParseSetting(const Setting& setting, std::string_view text) {
+  if (setting.type.id == TypeId::kBoolean) {
+    if (EqualsIgnoreCase(text, "on")) text = "true";
+    if (EqualsIgnoreCase(text, "off")) text = "false";
+  }
+  const std::optional<Value> value = ParseValue(text, setting.type);
+  if (!value) {
+    Fail(ErrorCode::kInvalid, "{} is not a {} value, which {} takes", QuoteForMessage(text),
+         ToString(setting.type), setting.name);
+  }
+  return {*value, setting.type};
+}
+
+}  // namespace
+
+Settings DefaultSettings() {
+  Settings settings;
+  for (const Setting& setting : kSettings) {
+    settings.emplace(setting.name, ParseSetting(setting, setting.default_text));
+  }
+  return settings;
+}
+
+void ChangeSetting(Settings& settings, const std::string& name,
+                   const std::optional<TypedValue>& value) {
+  const Setting& setting = FindSetting(name);
+  const std::string text =
+      value ? ToText(value->value, value->type) : std::string(setting.default_text);
+  if (setting.normalize != nullptr) {
+    settings[name] = ParseSetting(setting, setting.normalize(text));
+  } else if (ParseSetting(setting, text).value != settings.at(name).value) {
+    Fail(ErrorCode::kUnsupported, "{} = {} is not supported; it is always {}", name,
+         QuoteForMessage(text), setting.default_text);
+  }
+}
+
+ParseOptions ParseOptionsOf(const Settings& settings) {
+  return {.pipes_as_concat =
+              Contains(SplitList(settings.at("sql_mode").value.text()), "PIPES_AS_CONCAT")};
+}
+
+OptimizerOptions OptimizerOptionsOf(const Settings& settings) {
+  OptimizerOptions options;
+  options.disabled_passes = SplitList(settings.at("disabled_passes").value.text());
+  return options;
+}
+
+}  // namespace stele

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "libexec/optimizer/optimizer.h"
+#include "libexec/plan/binder/binder.h"
+#include "libexec/sql/parser.h"
+
+namespace stele {
+
+// Every setting's value, by its lower-case name.
+using Settings = std::map<std::string, TypedValue>;
+
+Settings DefaultSettings();
+
+// With no value, restores the default. Throws for a bad value, and for an unknown name with the
+// nearest one.
+void ChangeSetting(Settings& settings, const std::string& name,
+                   const std::optional<TypedValue>& value);
+
+ParseOptions ParseOptionsOf(const Settings& settings);
+OptimizerOptions OptimizerOptionsOf(const Settings& settings);
+
+}  // namespace stele

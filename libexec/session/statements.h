@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+
+#include "libexec/plan/binder/binder.h"
+#include "libexec/session/session.h"
+#include "libexec/sql/place.h"
+#include "libexec/sql/statement_syntax.h"
+
+// One Execute for each kind of statement. An Error without a place is given the statement's start.
+namespace stele {
+
+struct StatementContext {
+  const StatementText& text;
+  Store& store;
+  // The session's database and settings, which USE and SET change. Its snapshot is the latest
+  // version; a statement that writes binds to its transaction's instead.
+  BindContext& scope;
+  ResultWriter& results;
+
+  BindContext ScopeOf(const Transaction& transaction) const {
+    BindContext bound = scope;
+    bound.snapshot = [&transaction] { return transaction.snapshot(); };
+    return bound;
+  }
+};
+
+// query.cc
+StatementResult Execute(const ast::QueryStatement& statement, const StatementContext& context);
+StatementResult Execute(const ast::Explain& explain, const StatementContext& context);
+// insert.cc
+StatementResult Execute(const ast::Insert& insert, const StatementContext& context);
+// ddl.cc
+StatementResult Execute(const ast::CreateDatabase& create, const StatementContext& context);
+StatementResult Execute(const ast::DropDatabase& drop, const StatementContext& context);
+StatementResult Execute(const ast::CreateTable& create, const StatementContext& context);
+StatementResult Execute(const ast::DropTable& drop, const StatementContext& context);
+StatementResult Execute(const ast::CreateView& create, const StatementContext& context);
+StatementResult Execute(const ast::DropView& drop, const StatementContext& context);
+// show.cc
+StatementResult Execute(const ast::Show& show, const StatementContext& context);
+// set.cc
+StatementResult Execute(const ast::Set& set, const StatementContext& context);
+StatementResult Execute(const ast::Use& use, const StatementContext& context);
+
+}  // namespace stele
