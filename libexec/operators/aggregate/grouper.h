@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "libexec/operators/key_table.h"
+
+namespace stele {
+
+// Remembers group numbers in a plain array, for keys made of dictionary codes and of integers in
+// narrow ranges. It learns the ranges from the rows, and starts afresh when they or a dictionary
+// change, as often as the rows seen have paid for clearing the array.
+class GroupCache {
+ public:
+  // Writes each row's place in the array; false when these keys have none.
+  bool Locate(std::span<const Column> keys, uint32_t* places);
+  // KeyTable::kAbsent where nothing is remembered.
+  uint32_t* groups() { return groups_.data(); }
+
+ private:
+  struct Dimension {
+    std::shared_ptr<const Column> dictionary;
+    // Of the integers seen so far.
+    bool has_range = false;
+    int64_t least = 0;
+    int64_t greatest = 0;
+    uint64_t origin = 0;  // The integer whose code is 0.
+    int value_bits = 0;
+    bool has_null_bit = false;
+  };
+
+  bool TryLocate(std::span<const Column> keys, uint32_t* places) const;
+  bool Replan(std::span<const Column> keys);
+
+  std::vector<Dimension> dimensions_;
+  Array<uint32_t> groups_;  // Empty while the dimensions do not describe it.
+  size_t clearing_credit_ = size_t{1} << 19;
+  int batches_to_skip_ = 0;
+};
+
+// Gives each row the number of its group, by the cheapest way that the keys allow: once for a run
+// of equal keys, from a GroupCache, or by hashing. One thread owns it.
+class Grouper {
+ public:
+  explicit Grouper(std::span<const Physical> physicals) : table_(physicals) {}
+
+  void Assign(std::span<const Column> keys, uint32_t* groups);
+  KeyTable& table() { return table_; }
+
+ private:
+  bool AssignByRuns(std::span<const Column> keys, uint32_t* groups);
+  void AssignEach(std::span<const Column> keys, uint32_t* groups);
+
+  KeyTable table_;
+  GroupCache cache_;
+  bool last_was_cached_ = false;
+  int batches_before_runs_ = 0;
+};
+
+}  // namespace stele

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "libexec/pipeline/pipeline.h"
+#include "libexec/plan/plan.h"
+
+namespace stele {
+
+// The ids of a batch's columns, in order.
+using Layout = std::vector<ColumnId>;
+
+class JoinFilters;
+
+// One run of a physical plan, driven by one thread. The plan stays constant.
+//
+// Each operator is a function, Produce, that sends its rows down a pipeline. A streaming operator
+// puts a transform at the pipeline's front and has its child produce into that. A blocking one
+// first runs its child into a sink of its own, and then acts as a source.
+class Execution {
+ public:
+  explicit Execution(const ColumnRegistry& columns) : columns_(columns) {}
+
+  // Sends the node's rows to `out` with exactly the columns `wanted`. False: `out` wants no more.
+  bool Produce(const PlanNode& node, const Layout& wanted, const Pipeline& out);
+  // The same for expressions over the node's columns.
+  bool ProduceExprs(const PlanNode& node, std::span<const ExprPtr> exprs, const Pipeline& out);
+  // All of the node's rows, in order.
+  Batch Collect(const PlanNode& node, std::span<const ExprPtr> exprs);
+
+  DataType TypeOf(ColumnId id) const { return columns_[id].type; }
+  std::vector<ExprPtr> ColumnExprs(const Layout& layout) const;
+
+  // The joins whose probe sides are running, by HashJoinOp::filter_id.
+  std::map<uint32_t, JoinFilters*> join_filters;
+  // With the columns of OutputColumns(root).
+  std::map<const SharedPlan*, Batch> shared_rows;
+
+ private:
+  const ColumnRegistry& columns_;
+};
+
+// What an operator is asked for. `wanted` has no repeats.
+struct Request {
+  Execution& execution;
+  const PlanNode& node;
+  const Layout& wanted;
+  const Pipeline& out;
+
+  const PlanNode& child(size_t i = 0) const { return *node.children[i]; }
+};
+
+bool Produce(const ScanOp& scan, const Request& request);
+bool Produce(const ValuesOp& values, const Request& request);
+bool Produce(const SharedScanOp& scan, const Request& request);
+bool Produce(const FilterOp& filter, const Request& request);
+bool Produce(const ProjectOp& project, const Request& request);
+bool Produce(const HashJoinOp& join, const Request& request);
+bool Produce(const AggregateOp& aggregate, const Request& request);
+bool Produce(const SortOp& sort, const Request& request);
+bool Produce(const LimitOp& limit, const Request& request);
+bool Produce(const UnionAllOp& union_all, const Request& request);
+
+bool Contains(const Layout& layout, ColumnId id);
+// REQUIRES: the layout holds the ids.
+size_t PositionIn(const Layout& layout, ColumnId id);
+std::vector<size_t> PositionsIn(const Layout& layout, const Layout& ids);
+// Appends those that it lacks.
+void AddColumns(Layout& layout, std::span<const ColumnId> ids);
+void AddColumnsOf(Layout& layout, std::span<const ExprPtr> exprs);
+
+std::vector<Physical> PhysicalsOf(std::span<const ExprPtr> exprs);
+Batch PickColumns(const Batch& rows, std::span<const size_t> positions);
+
+}  // namespace stele

@@ -1,0 +1,88 @@
+// The operators that keep no rows of their own: values, shared scans, filters, projections, unions.
+
+#include <unordered_map>
+
+#include "libexec/expr/evaluator.h"
+#include "libexec/expr/make_expr.h"
+#include "libexec/operators/execution.h"
+
+namespace stele {
+namespace {
+
+class Filter final : public Receiver {
+ public:
+  // The first `passed_columns` of the layout go on.
+  Filter(const ExprPtr& condition, const Layout& layout, size_t passed_columns, Receiver& next)
+      : evaluator_(condition, layout), passed_columns_(passed_columns), next_(next) {}
+
+  bool Push(Batch rows) override {
+    kept_.resize(rows.rows);
+    const size_t count = evaluator_.Select(rows, kept_.data());
+    if (count == 0) return true;
+    rows.columns.resize(passed_columns_);
+    if (count < rows.rows) rows = rows.Gather({kept_.data(), count});
+    return next_.Push(std::move(rows));
+  }
+
+ private:
+  FilterEvaluator evaluator_;
+  const size_t passed_columns_;
+  Receiver& next_;
+  Array<uint32_t> kept_;
+};
+
+// For each wanted column among `columns`, its counterpart in `sources`.
+Layout Counterparts(const Layout& wanted, const Layout& columns, const Layout& sources) {
+  Layout counterparts;
+  for (const size_t position : PositionsIn(columns, wanted)) {
+    counterparts.push_back(sources[position]);
+  }
+  return counterparts;
+}
+
+}  // namespace
+
+bool Produce(const ValuesOp& values, const Request& request) {
+  const Batch rows = PickColumns(values.rows, PositionsIn(values.columns, request.wanted));
+  return request.out.Run(SourceOfRows(rows));
+}
+
+bool Produce(const SharedScanOp& scan, const Request& request) {
+  Execution& execution = request.execution;
+  const Layout stored = OutputColumns(*scan.plan->root);
+  if (!execution.shared_rows.contains(scan.plan.get())) {
+    Batch rows = execution.Collect(*scan.plan->root, execution.ColumnExprs(stored));
+    execution.shared_rows.emplace(scan.plan.get(), std::move(rows));
+  }
+  const Layout sources = Counterparts(request.wanted, scan.columns, scan.sources);
+  const Batch rows =
+      PickColumns(execution.shared_rows.at(scan.plan.get()), PositionsIn(stored, sources));
+  return request.out.Run(SourceOfRows(rows));
+}
+
+bool Produce(const FilterOp& filter, const Request& request) {
+  Layout inputs = request.wanted;
+  AddColumnsOf(inputs, filter.conditions);
+  const ExprPtr condition = MakeAnd(filter.conditions);
+  return request.execution.Produce(request.child(), inputs, request.out.Behind([&](Receiver& next) {
+    return std::make_unique<Filter>(condition, inputs, request.wanted.size(), next);
+  }));
+}
+
+bool Produce(const ProjectOp& project, const Request& request) {
+  std::unordered_map<ColumnId, ExprPtr> defined;
+  for (const NamedExpr& column : project.columns) defined.emplace(column.id, column.expr);
+  std::vector<ExprPtr> exprs;
+  for (const ColumnId id : request.wanted) exprs.push_back(defined.at(id));
+  return request.execution.ProduceExprs(request.child(), exprs, request.out);
+}
+
+bool Produce(const UnionAllOp& union_all, const Request& request) {
+  for (size_t c = 0; c < union_all.inputs.size(); ++c) {
+    const Layout inputs = Counterparts(request.wanted, union_all.columns, union_all.inputs[c]);
+    if (!request.execution.Produce(request.child(c), inputs, request.out)) return false;
+  }
+  return true;
+}
+
+}  // namespace stele
