@@ -19,6 +19,12 @@ function(stele_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
+# Stands in for tests whose data, in STELE_CORPUS, is missing.
+function(stele_skip_without_corpus name)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "no corpus at ${STELE_CORPUS}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "no corpus")
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

@@ -1,0 +1,18 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+add_executable(slt_runner slt_file.cc slt_runner.cc)
+target_link_libraries(slt_runner PRIVATE stele_session stele_test_process OpenSSL::Crypto)
+
+function(stele_sql_tests prefix folder pattern)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})
+  foreach(file ${files})
+    cmake_path(REMOVE_EXTENSION file OUTPUT_VARIABLE name)
+    add_test(NAME ${prefix}/${name} COMMAND slt_runner ${folder}/${file})
+  endforeach()
+endfunction()
+
+stele_sql_tests(sql ${CMAKE_CURRENT_SOURCE_DIR} *.slt)
+if(EXISTS ${STELE_CORPUS}/sqllogictest)
+  stele_sql_tests(sqllogictest ${STELE_CORPUS}/sqllogictest *.test)
+else()
+  stele_skip_without_corpus(sqllogictest)
+endif()
