@@ -1,0 +1,25 @@
+#include "libexec/expr/statement_clock.h"
+
+#include <chrono>
+#include <utility>
+
+namespace stele {
+namespace {
+
+thread_local std::optional<int64_t> statement_micros;
+
+}  // namespace
+
+StatementClock::StatementClock() : StatementClock(Now()) {}
+
+StatementClock::StatementClock(int64_t micros) : outer_(std::exchange(statement_micros, micros)) {}
+
+StatementClock::~StatementClock() { statement_micros = outer_; }
+
+int64_t StatementClock::Now() {
+  if (statement_micros) return *statement_micros;
+  const auto elapsed = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(elapsed).count();
+}
+
+}  // namespace stele
