@@ -1,0 +1,49 @@
+#pragma once
+
+#include "libexec/plan/plan.h"
+
+// The optimizer's passes, one file each, in the order in which optimizer.cc runs them. Each keeps
+// the query's result and covers the shared plans too.
+namespace stele {
+
+// Removes all correlation. From here until ChooseBuildSides there are no right joins of any kind.
+void Unnest(QueryPlan& plan);
+// Replaces a read of a shared plan by the plan itself, when it has one reader or is a mere scan.
+void InlineSharedPlans(QueryPlan& plan);
+// Takes common factors out of ORs, and turns ORed equalities into IN.
+void SimplifyConditions(QueryPlan& plan);
+// Turns single and mark joins into cheaper forms where uniqueness or the absence of NULLs allows.
+void SimplifySubqueries(QueryPlan& plan);
+// Turns outer and mark joins into inner, semi and anti joins where the conditions above allow.
+void SimplifyJoins(QueryPlan& plan);
+// Moves each condition as far down as it can go, and drops what is then known to be empty.
+void PushFilters(QueryPlan& plan);
+// Gives each table the filter that an OR over several tables implies for it.
+void DeriveFilters(QueryPlan& plan);
+// Copies comparisons with constants to the columns that joins make equal.
+void CopyConstraints(QueryPlan& plan);
+// Drops the columns, aggregates and row-preserving joins that nothing uses.
+void PruneColumns(QueryPlan& plan);
+// Drops projections that only rename, and folds the others into the node above where it can.
+void MergeProjections(QueryPlan& plan);
+// Reorders each run of joins by cost.
+void OrderJoins(QueryPlan& plan);
+// Aggregates one input of a join first, when that leaves the join far fewer rows.
+void AggregateEagerly(QueryPlan& plan);
+// Stops grouping by columns that the other groups determine, or at all when the groups are unique.
+void SimplifyGroups(QueryPlan& plan);
+// Computes in 64 bits what the statistics prove to fit.
+void NarrowExpressions(QueryPlan& plan);
+// Tells a sort how many rows the limit above it wants.
+void LimitSorts(QueryPlan& plan);
+// Sets every node's estimated_rows.
+void EstimateRows(QueryPlan& plan);
+// Puts the input that is cheaper to build on each join's right.
+void ChooseBuildSides(QueryPlan& plan);
+// Replaces each JoinOp by a HashJoinOp.
+void MakeHashJoins(QueryPlan& plan);
+// Throws Error(kInternal) unless each column is defined once, and is read, at its own type, only
+// from a node's inputs.
+void CheckPlan(QueryPlan& plan);
+
+}  // namespace stele

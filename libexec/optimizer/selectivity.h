@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+
+#include "libexec/optimizer/rewriting.h"
+
+namespace stele {
+
+// What a column's values are estimated to be. They are taken to be spread evenly.
+struct ColumnEstimate {
+  struct Range {
+    double min = 0;  // In physical form.
+    double max = 0;
+  };
+  // The values that it draws from. A filter on the column itself lowers this; other filters do not.
+  double distinct = 1;
+  double null_fraction = 0;
+  double width_bytes = 8;
+  std::optional<Range> range;
+  bool range_is_guess = false;
+  // The table or aggregate that it comes from, which has no more combinations of values than rows.
+  const void* source = nullptr;
+  double source_rows = 1;
+
+  // How many of the values occur among `rows` rows taken from the source.
+  double DistinctAmong(double rows) const;
+};
+
+// Nothing for text, for NULL and for infinite bounds.
+std::optional<ColumnEstimate::Range> RangeBetween(const Value& min, const Value& max);
+
+using ColumnEstimates = std::function<ColumnEstimate(ColumnId)>;
+
+// The estimate for an expression's value.
+ColumnEstimate EstimateValue(const ExprPtr& expr, const ColumnEstimates& columns);
+
+struct FilterEstimate {
+  double selectivity = 1;
+  // The columns that the conditions compare with constants, as they are afterwards.
+  std::unordered_map<ColumnId, ColumnEstimate> narrowed;
+};
+
+FilterEstimate EstimateFilter(const Conditions& conditions, const ColumnEstimates& columns);
+
+}  // namespace stele
