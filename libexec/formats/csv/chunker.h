@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "libexec/formats/byte_source.h"
+#include "libexec/formats/csv/scan.h"
+
+namespace stele {
+
+// Whole rows, which any thread can parse without knowing their neighbours.
+struct CsvChunk {
+  std::shared_ptr<const Buffer> owner;
+  std::string_view text;
+  uint64_t first_line = 1;
+
+  // The number of the line that holds a byte of the text.
+  uint64_t LineAt(size_t offset) const;
+};
+
+// Cuts a stream at row ends. The cuts are exact, since finding them takes a small fraction of the
+// time that parsing does. The last row gets a line end if it has none. One thread at a time.
+class CsvChunker {
+ public:
+  // Reads about `chunk_bytes` at a time, and more only to hold a longer row.
+  CsvChunker(ByteSource& source, size_t chunk_bytes) : source_(source), chunk_bytes_(chunk_bytes) {}
+
+  const std::string& name() const { return source_.name(); }
+
+  // The bytes ahead, at least `bytes` of them unless the input ends. Valid until the next call.
+  std::string_view PeekBytes(size_t bytes);
+  // The next rows, as many as make a fair sample. None if the next row is unclosed or too long.
+  CsvChunk PeekRows(CsvDialect dialect);
+  // REQUIRES: a peek has shown that many bytes, and they do not end within a CRLF.
+  void Skip(size_t bytes);
+  // Pays no heed to quotes. Returns false at the end of the input.
+  bool SkipLine();
+
+  // Nothing at the end of the input. Throws Error(kBadInput) if it ends inside quotes, and
+  // Error(kLimitExceeded) for a row past kMaxCsvRowBytes.
+  std::optional<CsvChunk> Next(CsvDialect dialect);
+
+ private:
+  bool ReadMore();
+  std::string_view Settled() const;
+  CsvExtent FindRows(CsvDialect dialect, size_t enough_rows);
+
+  ByteSource& source_;
+  size_t chunk_bytes_;
+  CsvChunk unread_;  // Need not end with a whole row.
+  bool ended_ = false;
+};
+
+}  // namespace stele

@@ -1,0 +1,321 @@
+#include "libexec/formats/csv/converter.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "libexec/formats/csv/fast_parse.h"
+#include "libexec/formats/csv/field.h"
+#include "libexec/formats/utf8.h"
+#include "libstore/base/error.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+// One field of each selected row; RawField, with its loop-invariant parts worked out.
+struct FieldSpans {
+  const char* text;
+  const uint32_t* ends;  // Moved on by the field's index.
+  const uint32_t* first_fields;
+  bool trim;  // The field may start with padding or end with a CR.
+  bool padded;
+
+  std::string_view operator[](size_t selected) const {
+    const uint32_t* const bounds = ends + first_fields[selected];
+    const uint32_t start = bounds[0] + 1;
+    std::string_view raw(text + start, bounds[1] - start);
+    if (trim) {
+      if (raw.ends_with('\r')) raw.remove_suffix(1);
+      if (padded && raw.starts_with(' ')) raw.remove_prefix(1);
+    }
+    return raw;
+  }
+};
+
+FieldSpans SpansOf(const CsvChunk& chunk, const CsvTokens& tokens, const CsvLayout& layout,
+                   const Array<uint32_t>& first_fields, size_t index) {
+  const bool padded = layout.dialect.padded && index != 0;
+  return {chunk.text.data(), tokens.field_ends.data() + index, first_fields.data(),
+          padded || index + 1 == layout.field_columns.size(), padded};
+}
+
+// REQUIRES: `raw` starts with a quote.
+std::string_view WithinQuotes(std::string_view raw) {
+  return raw.ends_with('"') ? raw.substr(1, raw.size() - 2) : raw;
+}
+
+void SetNull(Column& column, size_t row) {
+  if (column.nulls() == nullptr) column.AllocateNulls();
+  const_cast<uint8_t*>(column.nulls())[row] = 1;
+}
+
+std::string CountOf(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Batch CsvConverter::Convert(const CsvChunk& chunk) {
+  chunk_ = &chunk;
+  problem_.reset();
+  TokenizeCsv(chunk.text, layout_.dialect, tokens_);
+  SelectRows();
+  if (!tokens_.is_ascii) CheckEncoding();
+
+  Batch batch;
+  batch.columns.resize(target_.columns.size());
+  std::vector<bool> filled(batch.columns.size());
+  for (size_t index = 0; index < layout_.field_columns.size(); ++index) {
+    const size_t column = layout_.field_columns[index];
+    if (column >= batch.columns.size()) {
+      CheckUnusedField(index);
+      continue;
+    }
+    batch.columns[column] = ConvertField(index);
+    filled[column] = true;
+  }
+  if (problem_) throw Error(ErrorCode::kBadInput, *problem_);
+
+  batch.rows = rows_.size();
+  for (size_t column = 0; column < batch.columns.size(); ++column) {
+    if (filled[column]) continue;
+    const InputColumn& missing = target_.columns[column];
+    batch.columns[column] = Column::Repeat(missing.type.physical(), *missing.fallback, batch.rows);
+  }
+  return batch;
+}
+
+void CsvConverter::SelectRows() {
+  const size_t expected = layout_.field_columns.size();
+  rows_.resize(tokens_.rows());
+  first_fields_.resize(tokens_.rows());
+  size_t selected = 0;
+  size_t row = 0;
+  for (; row < tokens_.rows(); ++row) {
+    const size_t fields = tokens_.FieldCount(row);
+    // A row of the right width that is longer than its separators and a CRLF holds something.
+    const bool usual =
+        fields == expected && tokens_.RowStart(row + 1) - tokens_.RowStart(row) > fields + 1;
+    if (!usual && SkipIfEmpty(row)) continue;
+    if (fields != expected) break;
+    rows_[selected] = static_cast<uint32_t>(row);
+    first_fields_[selected++] = tokens_.row_ends[row];
+  }
+  rows_.resize(selected);
+  first_fields_.resize(selected);
+
+  if (row < tokens_.rows()) {
+    const size_t fields = tokens_.FieldCount(row);
+    std::string remedy = "put quotes around a value that holds the separator";
+    if (fields < expected) {
+      const size_t column = layout_.field_columns[fields];
+      remedy = column < target_.columns.size()
+                   ? fmt::format("it ends before column {}", target_.columns[column].name)
+                   : "it ends early";
+      remedy +=
+          "; complete or remove the row, and put quotes around a value that holds a line break";
+    }
+    if (!layout_.has_header && chunk_->LineAt(tokens_.RowStart(row)) == layout_.first_row_line) {
+      remedy =
+          fmt::format("check --separator and --skip-lines, or pass {}",
+                      fields < expected ? "--missing-columns default" : "--new-columns ignore");
+    }
+    const bool as_table = !layout_.has_header && expected == target_.columns.size();
+    RejectRow(row, fmt::format("has {}, but the {} has {}; {}", CountOf(fields, "field"),
+                               layout_.has_header ? "header"
+                               : as_table         ? "table"
+                                                  : "first row",
+                               as_table ? CountOf(expected, "column") : std::to_string(expected),
+                               remedy));
+  } else if (tokens_.too_many_fields) {
+    RejectRow(row, fmt::format("has more than the limit of {} fields; check its line ends",
+                               kMaxCsvFields));
+  }
+}
+
+bool CsvConverter::SkipIfEmpty(size_t row) {
+  const size_t fields = tokens_.FieldCount(row);
+  const bool right_width = fields == layout_.field_columns.size();
+  for (size_t index = 0; index < fields; ++index) {
+    const std::string_view raw = RawField(chunk_->text, tokens_, layout_.dialect, row, index);
+    if (!(right_width ? raw : TrimSpaces(raw)).empty()) return false;
+  }
+  if (!right_width) return true;
+  if (options_.null_text.empty()) return false;  // Then this is how a row of NULLs is written.
+  if (empty_rows_.count++ == 0) empty_rows_.first_line = chunk_->LineAt(tokens_.RowStart(row));
+  return true;
+}
+
+void CsvConverter::CheckEncoding() {
+  if (IsUtf8(chunk_->text)) return;
+  for (size_t selected = 0; selected < rows_.size(); ++selected) {
+    for (size_t index = 0; index < layout_.field_columns.size(); ++index) {
+      const std::string_view raw = Raw(selected, index);
+      if (IsUtf8(raw)) continue;
+      return RejectField(selected, index,
+                         fmt::format("{} is not UTF-8; name the input's encoding, as in --encoding "
+                                     "windows-1252",
+                                     QuoteForMessage(raw)));
+    }
+  }
+}
+
+// Bad quoting in a field that nobody wants could still swallow rows.
+void CsvConverter::CheckUnusedField(size_t index) {
+  const bool must_be_empty = layout_.field_columns[index] == CsvLayout::kMustBeEmpty;
+  std::string scratch;
+  for (size_t selected = 0; selected < rows_.size(); ++selected) {
+    const std::string_view raw = Raw(selected, index);
+    std::string_view content;
+    if (!Unquote(raw, scratch, content)) {
+      RejectField(selected, index, DescribeFault(FieldFault::kTextAfterQuote, raw, {}));
+    } else if (must_be_empty && !TrimSpaces(content).empty()) {
+      RejectField(selected, index,
+                  fmt::format("{} belongs to no column; name its column in a header, or pass "
+                              "--new-columns ignore",
+                              QuoteForMessage(content)));
+    }
+  }
+}
+
+Column CsvConverter::ConvertField(size_t index) {
+  const DataType type = target_.columns[layout_.field_columns[index]].type;
+  if (type.is_text()) return ConvertText(index);
+  if (type.is_floating()) {
+    return ConvertWith<double>(index, [type](const char* text, size_t size, double& value) {
+      return ParseFloating({text, size}, type, value) == ParseStatus::kOk;
+    });
+  }
+  if (type.physical() == Physical::kInt128) {
+    return ConvertWith<Int128>(index, fast_parse::Exact<Int128, true>(type));
+  }
+  if (type.is_decimal()) return ConvertWith<int64_t>(index, fast_parse::Exact<int64_t, true>(type));
+  if (type.is_integer())
+    return ConvertWith<int64_t>(index, fast_parse::Exact<int64_t, false>(type));
+  if (type.id == TypeId::kDate) {
+    return ConvertWith<int64_t>(index, [](const char* text, size_t size, int64_t& days) {
+      return fast_parse::Date(text, size, days);
+    });
+  }
+  if (type.id == TypeId::kDateTime) {
+    return ConvertWith<int64_t>(index, [type](const char* text, size_t size, int64_t& micros) {
+      return fast_parse::DateTime(text, size, type.scale, micros);
+    });
+  }
+  return ConvertWith<int64_t>(index, [](const char* text, size_t size, int64_t& value) {
+    return ParseBoolean({text, size}, value) == ParseStatus::kOk;
+  });
+}
+
+template <typename T, typename FastParser>
+[[gnu::noinline, gnu::flatten]] Column CsvConverter::ConvertWith(size_t index, FastParser parse) {
+  const InputColumn& target = target_.columns[layout_.field_columns[index]];
+  const FieldSpans spans = SpansOf(*chunk_, tokens_, layout_, first_fields_, index);
+  const std::string_view null_text = options_.null_text;
+  // The marker is looked for only in fields that do not parse, unless it would, like "-1".
+  const bool null_parses = ParseValue(null_text, target.type).has_value();
+  size_t count = rows_.size();
+  Column column = Column::Allocate(target.type.physical(), count);
+  T* const values = column.mutable_values<T>();
+  for (size_t selected = 0; selected < count; ++selected) {
+    const std::string_view raw = spans[selected];
+    if (!null_parses && parse(raw.data(), raw.size(), values[selected])) [[likely]]
+      continue;
+    if ((raw.empty() || raw == null_text) && target.nullable) {
+      values[selected] = 0;
+      SetNull(column, selected);
+      continue;
+    }
+    const std::string_view content = raw.starts_with('"') ? WithinQuotes(raw) : raw;
+    if (TrimSpaces(raw) != null_text && parse(content.data(), content.size(), values[selected])) {
+      continue;
+    }
+    ConvertSlowly(selected, index, column);
+    count = rows_.size();
+  }
+  return column;
+}
+
+Column CsvConverter::ConvertText(size_t index) {
+  const InputColumn& target = target_.columns[layout_.field_columns[index]];
+  const FieldSpans spans = SpansOf(*chunk_, tokens_, layout_, first_fields_, index);
+  const StringRef null_text(options_.null_text);
+  const size_t most_bytes = target.type.length;
+  size_t count = rows_.size();
+  Column column = Column::Allocate(Physical::kString, count);
+  column.mutable_heap().Retain(chunk_->owner);
+  StringRef* const values = column.mutable_values<StringRef>();
+  std::string scratch;
+  for (size_t selected = 0; selected < count; ++selected) {
+    const std::string_view raw = spans[selected];
+    std::string_view content = raw;
+    // An empty field's first byte is its separator or line end.
+    const bool quoted = *raw.data() == '"';
+    if ((!quoted || Unquote(raw, scratch, content)) && content.size() <= most_bytes) [[likely]] {
+      const StringRef text =
+          quoted && content.data() == scratch.data()
+              ? column.mutable_heap().Copy(content)
+              : StringRef::FromPadded(content.data(), static_cast<uint32_t>(content.size()));
+      values[selected] = text;
+      if (quoted || text != null_text) [[likely]]
+        continue;
+    }
+    ConvertSlowly(selected, index, column);
+    count = rows_.size();
+  }
+  return column;
+}
+
+[[gnu::noinline]] void CsvConverter::ConvertSlowly(size_t selected, size_t index, Column& column) {
+  const InputColumn& target = target_.columns[layout_.field_columns[index]];
+  const std::string_view raw = Raw(selected, index);
+  Value value;
+  const FieldFault fault = ParseField(raw, target, options_.null_text, value);
+  if (fault != FieldFault::kNone) {
+    return RejectField(selected, index, DescribeFault(fault, raw, target));
+  }
+  if (value.is_null()) SetNull(column, selected);
+  VisitPhysical(column.physical(), [&]<typename T>(std::type_identity<T>) {
+    T& stored = column.mutable_values<T>()[selected];
+    if (value.is_null()) {
+      stored = T{};
+    } else if constexpr (std::is_same_v<T, StringRef>) {
+      stored = column.mutable_heap().Copy(value.text());
+    } else if constexpr (std::is_same_v<T, double>) {
+      stored = value.real();
+    } else {
+      stored = static_cast<T>(value.integer());
+    }
+  });
+}
+
+std::string_view CsvConverter::Raw(size_t selected, size_t index) const {
+  return RawField(chunk_->text, tokens_, layout_.dialect, rows_[selected], index);
+}
+
+void CsvConverter::RejectRow(size_t row, const std::string& problem) {
+  const size_t start = tokens_.RowStart(row);
+  std::string_view line = chunk_->text.substr(start);
+  line = line.substr(0, line.find_first_of("\r\n"));
+  problem_ = fmt::format("{}:{}: the row {} {}", input_name_, chunk_->LineAt(start),
+                         QuoteForMessage(line), problem);
+}
+
+void CsvConverter::RejectField(size_t selected, size_t index, const std::string& problem) {
+  const size_t column = layout_.field_columns[index];
+  const uint64_t line = chunk_->LineAt(tokens_.FieldStart(first_fields_[selected] + index));
+  problem_ = fmt::format("{}:{}: {}: {}", input_name_, line,
+                         column < target_.columns.size() ? "column " + target_.columns[column].name
+                                                         : fmt::format("field {}", index + 1),
+                         problem);
+  if (!layout_.has_header && !options_.header && line == layout_.first_row_line) {
+    *problem_ += fmt::format(
+        ". If this line is a header, it names none of the table's columns: correct it, or pass "
+        "--skip-lines {} to load by position",
+        line);
+  }
+  rows_.resize(selected);
+  first_fields_.resize(selected);
+}
+
+}  // namespace stele

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace stele {
+
+// What is left unset is found from each input's first lines.
+struct CsvOptions {
+  std::optional<char> separator;  // ASCII, and neither a quote nor a line end.
+  std::optional<bool> header;
+  uint64_t skip_lines = 0;
+  std::string null_text = "\\N";
+  bool known_to_be_csv = false;    // Even if it starts like another format.
+  size_t chunk_bytes = 256 << 10;  // A chunk and its columns should fit a core's cache.
+};
+
+}  // namespace stele

@@ -1,0 +1,98 @@
+#include "libexec/formats/csv/reader.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+
+#include "libexec/formats/csv/converter.h"
+#include "libstore/base/cancellation.h"
+#include "libstore/base/error.h"
+#include "libstore/base/threads.h"
+
+namespace stele {
+namespace {
+
+// Threads take turns to read a chunk, which each then parses while it is still in its cache.
+class ParallelReader {
+ public:
+  ParallelReader(ByteSource& source, const InputTarget& target, const CsvOptions& options)
+      : target_(target),
+        options_(options),
+        chunker_(source, options.chunk_bytes),
+        layout_(ReadCsvLayout(chunker_, target, options)) {}
+
+  InputSummary Read(const BatchSink& sink) {
+    const size_t small_input_bytes = options_.chunk_bytes / 4;
+    const bool small = chunker_.PeekBytes(small_input_bytes).size() < small_input_bytes;
+    ParallelFor(small ? 1 : ThreadCount(), [&](size_t) { Work(sink); });
+    if (failure_) std::rethrow_exception(failure_);
+    InputSummary summary{.batches = next_position_, .warnings = layout_.warnings};
+    if (empty_rows_.count != 0) {
+      summary.warnings.push_back(fmt::format(
+          "{}:{}: skipped {} with no values; pass --null '' to load such rows as NULLs",
+          chunker_.name(), empty_rows_.first_line,
+          empty_rows_.count == 1 ? "a row" : fmt::format("{} rows", empty_rows_.count)));
+    }
+    return summary;
+  }
+
+ private:
+  void Work(const BatchSink& sink) {
+    CsvConverter converter(chunker_.name(), target_, options_, layout_);
+    uint64_t position = 0;
+    try {
+      while (const std::optional<CsvChunk> chunk = TakeChunk(position)) {
+        sink(position, converter.Convert(*chunk));
+      }
+    } catch (...) {
+      stopped_ = true;
+      // Every earlier chunk is in some thread's hands, and will be finished.
+      const std::lock_guard lock(outcome_mutex_);
+      if (!failure_ || position < failed_position_) {
+        failure_ = std::current_exception();
+        failed_position_ = position;
+      }
+    }
+    const std::lock_guard lock(outcome_mutex_);
+    empty_rows_.count += converter.empty_rows().count;
+    empty_rows_.first_line = std::min(empty_rows_.first_line, converter.empty_rows().first_line);
+  }
+
+  std::optional<CsvChunk> TakeChunk(uint64_t& position) {
+    const std::lock_guard lock(input_mutex_);
+    if (stopped_ || !input_open_) return std::nullopt;
+    position = next_position_;
+    ThrowIfCancelled();
+    input_open_ = false;  // Stays so if reading throws.
+    std::optional<CsvChunk> chunk = chunker_.Next(layout_.dialect);
+    input_open_ = chunk.has_value();
+    if (chunk) ++next_position_;
+    return chunk;
+  }
+
+  const InputTarget& target_;
+  const CsvOptions& options_;
+
+  std::mutex input_mutex_;
+  CsvChunker chunker_;
+  uint64_t next_position_ = 0;
+  bool input_open_ = true;
+
+  const CsvLayout layout_;
+  std::atomic<bool> stopped_{false};
+
+  std::mutex outcome_mutex_;
+  std::exception_ptr failure_;
+  uint64_t failed_position_ = 0;
+  EmptyRows empty_rows_;
+};
+
+}  // namespace
+
+InputSummary ReadCsv(ByteSource& source, const InputTarget& target, const CsvOptions& options,
+                     const BatchSink& sink) {
+  return ParallelReader(source, target, options).Read(sink);
+}
+
+}  // namespace stele

@@ -1,0 +1,218 @@
+#include "libexec/load/load.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "libexec/formats/csv/reader.h"
+#include "libexec/load/fingerprint.h"
+#include "libstore/base/error.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+constexpr size_t kMaxLabelBytes = 128;
+
+using FormatReader = InputSummary (*)(ByteSource&, const InputTarget&, const LoadRequest&,
+                                      const BatchSink&);
+
+InputSummary ReadCommaSeparated(ByteSource& source, const InputTarget& target,
+                                const LoadRequest& request, const BatchSink& sink) {
+  CsvOptions options = request.csv;
+  options.known_to_be_csv = request.format.has_value();
+  if (request.format == "tsv" && !options.separator) options.separator = '\t';
+  return ReadCsv(source, target, options, sink);
+}
+
+// A format's name is also its files' extension. One with no reader is refused.
+struct InputFormat {
+  std::string_view name;
+  FormatReader read = nullptr;
+};
+
+constexpr std::array kFormats = {
+    InputFormat{"csv", ReadCommaSeparated},
+    InputFormat{"tsv", ReadCommaSeparated},
+    InputFormat{"json"},
+    InputFormat{"jsonl"},
+    InputFormat{"parquet"},
+    InputFormat{"debezium"},
+    InputFormat{"canal"},
+    InputFormat{"maxwell"},
+    InputFormat{"wal2json"},
+};
+
+FormatReader ChooseReader(const LoadRequest& request, const std::string& path) {
+  const std::string name = request.format.value_or(FormatExtension(path));
+  const auto* const format = std::ranges::find(kFormats, name, &InputFormat::name);
+  if (format == kFormats.end()) {
+    if (!request.format) return ReadCommaSeparated;
+    std::vector<std::string> names;
+    for (const InputFormat& known : kFormats) names.emplace_back(known.name);
+    Fail(ErrorCode::kUsage, "--format: {} is no input format{}", QuoteForMessage(name),
+         DidYouMean(name, names));
+  }
+  if (format->read == nullptr) {
+    Fail(request.format ? ErrorCode::kUsage : ErrorCode::kUnsupported,
+         "{}: the format {} is not supported; convert the input to CSV",
+         request.format ? "--format" : path, name);
+  }
+  return format->read;
+}
+
+void CheckRequest(const LoadRequest& request) {
+  if (request.label && (request.label->empty() || request.label->size() > kMaxLabelBytes)) {
+    Fail(ErrorCode::kUsage, "--label: a label has 1 to {} bytes, and this one has {}",
+         kMaxLabelBytes, request.label->size());
+  }
+  if (std::ranges::count(request.inputs, "-") > 1) {
+    Fail(ErrorCode::kUsage, "'-' is given twice, but stdin can be read only once");
+  }
+  for (const std::string& path : request.inputs) {
+    ChooseReader(request, path);
+    CheckReadable(path);
+  }
+}
+
+InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request) {
+  InputTarget target;
+  target.ignore_new_columns = request.ignore_new_columns;
+  target.default_missing_columns = request.default_missing_columns;
+  const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
+      std::chrono::system_clock::now().time_since_epoch());
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    const ColumnSchema& column = schema.columns[i];
+    // One constant in these would make rows replace, or lose to, rows that they should not.
+    const bool must_be_given =
+        (schema.is_keyed() && std::ranges::count(schema.key, i) != 0 &&
+         column.default_kind == DefaultKind::kNone) ||
+        (schema.sequence_column == i && column.default_kind != DefaultKind::kCurrentTimestamp);
+    target.columns.push_back({column.name, column.type, column.nullable,
+                              must_be_given ? std::nullopt : column.DefaultAt(now.count())});
+  }
+  return target;
+}
+
+// Counts an input's bytes as they pass, and adds them to a fingerprint if there is one.
+class MeteredSource : public ByteSource {
+ public:
+  MeteredSource(std::unique_ptr<ByteSource> source, LoadProgress& progress,
+                InputFingerprint* fingerprint)
+      : ByteSource(source->name()),
+        source_(std::move(source)),
+        progress_(progress),
+        fingerprint_(fingerprint) {}
+
+  size_t Read(std::span<char> target) override {
+    const size_t count = source_->Read(target);
+    progress_.bytes += count;
+    if (fingerprint_ != nullptr) fingerprint_->Add({target.data(), count});
+    return count;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  LoadProgress& progress_;
+  InputFingerprint* fingerprint_;
+};
+
+class Loader {
+ public:
+  Loader(Store& store, const LoadRequest& request, LoadProgress& progress)
+      : request_(request), progress_(progress), transaction_(store.Begin()) {}
+
+  LoadResult Run() {
+    const InputTarget target =
+        TargetFor(transaction_->snapshot()->GetTable(request_.table)->schema(), request_);
+    if (request_.label) {
+      if (const auto earlier = transaction_->FindLabel(request_.table, *request_.label)) {
+        FingerprintInputs();
+        return SettleLabel(*earlier);
+      }
+    }
+    LoadResult result = ReadInputs(target);
+    if (result.rows_read != request_.expected_rows.value_or(result.rows_read)) {
+      result.status = LoadStatus::kWrongRowCount;
+      return result;
+    }
+    if (request_.dry_run) return result;
+    if (request_.label) {
+      transaction_->SetLabel(request_.table, *request_.label, fingerprint_.Finish());
+    }
+    const CommitResult commit = transaction_->Commit();
+    if (commit.label_taken) return SettleLabel(*commit.label_taken);
+    result.version = commit.version;
+    result.rows_superseded = commit.rows_superseded;
+    return result;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> Open(const std::string& path) {
+    return std::make_unique<MeteredSource>(OpenInput(path), progress_,
+                                           request_.label ? &fingerprint_ : nullptr);
+  }
+
+  LoadResult ReadInputs(const InputTarget& target) {
+    TableWriter* const writer = request_.dry_run ? nullptr : &transaction_->Write(request_.table);
+    LoadResult result;
+    uint64_t earlier_batches = 0;
+    const BatchSink sink = [&](uint64_t position, const Batch& rows) {
+      if (writer != nullptr) writer->Append(earlier_batches + position, rows);
+      progress_.rows += rows.rows;
+    };
+    for (const std::string& path : request_.inputs) {
+      std::unique_ptr<ByteSource> source = Open(path);
+      if (request_.encoding) source = DecodeText(std::move(source), *request_.encoding);
+      const InputSummary summary = ChooseReader(request_, path)(*source, target, request_, sink);
+      fingerprint_.EndFile();
+      earlier_batches += summary.batches;
+      result.warnings.insert(result.warnings.end(), summary.warnings.begin(),
+                             summary.warnings.end());
+    }
+    result.rows_read = progress_.rows;
+    return result;
+  }
+
+  void FingerprintInputs() {
+    Array<char> bytes(request_.csv.chunk_bytes);
+    for (const std::string& path : request_.inputs) {
+      const std::unique_ptr<ByteSource> source = Open(path);
+      while (source->Read({bytes.data(), bytes.size()}) == bytes.size()) {
+      }
+      fingerprint_.EndFile();
+    }
+  }
+
+  LoadResult SettleLabel(const LabelRecord& earlier) const {
+    if (earlier.fingerprint != fingerprint_.Finish()) {
+      Fail(ErrorCode::kAlreadyExists,
+           "label {} was committed to table {} as version {} with different input; nothing was "
+           "loaded. Give new input a new label",
+           QuoteForMessage(*request_.label), request_.table.ToString(), earlier.version);
+    }
+    LoadResult result;
+    result.status = LoadStatus::kDuplicate;
+    result.version = earlier.version;
+    return result;
+  }
+
+  const LoadRequest& request_;
+  LoadProgress& progress_;
+  std::unique_ptr<Transaction> transaction_;
+  InputFingerprint fingerprint_;
+};
+
+}  // namespace
+
+LoadResult Load(Store& store, const LoadRequest& request, LoadProgress& progress) {
+  CheckRequest(request);
+  if (!store.Exists()) {
+    Fail(ErrorCode::kNotFound,
+         "there is no database at {}; check --db, or create table {} with tabletsql first",
+         store.directory(), request.table.ToString());
+  }
+  return Loader(store, request, progress).Run();
+}
+
+}  // namespace stele

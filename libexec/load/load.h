@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libexec/formats/csv/options.h"
+#include "libstore/table/store.h"
+
+namespace stele {
+
+struct LoadRequest {
+  TableName table;
+  std::vector<std::string> inputs;  // Paths; "-" is stdin.
+  std::optional<std::string> format;
+  std::optional<std::string> encoding;
+  CsvOptions csv;
+  bool ignore_new_columns = false;
+  bool default_missing_columns = false;
+  std::optional<std::string> label;
+  std::optional<uint64_t> expected_rows;
+  bool dry_run = false;
+};
+
+// Any thread may read it while the load runs, and it stays true after a failure.
+struct LoadProgress {
+  std::atomic<uint64_t> bytes{0};  // After decompression.
+  std::atomic<uint64_t> rows{0};
+};
+
+enum class LoadStatus : uint8_t {
+  kLoaded,         // Or would have been, in a dry run.
+  kDuplicate,      // The label was committed before, with the same input.
+  kWrongRowCount,  // Not expected_rows.
+};
+
+struct LoadResult {
+  LoadStatus status = LoadStatus::kLoaded;
+  std::optional<uint64_t> version;  // That holds the rows.
+  uint64_t rows_read = 0;           // None for a duplicate.
+  uint64_t rows_superseded = 0;
+  std::vector<std::string> warnings;
+};
+
+// Stores all the inputs' rows in one commit, or none. Throws Error(kBadInput) for the first bad
+// row, and Error(kAlreadyExists) when the label was committed with other input.
+LoadResult Load(Store& store, const LoadRequest& request, LoadProgress& progress);
+
+}  // namespace stele
