@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "libexec/optimizer/passes.h"
+#include "libexec/optimizer/runtime_filters.h"
 
 namespace stele {
 namespace {
@@ -35,6 +36,7 @@ constexpr Pass kPasses[] = {
     {"estimate_rows", Need::kRequired, EstimateRows},
     {"choose_build_sides", Need::kOptional, ChooseBuildSides},
     {"make_hash_joins", Need::kRequired, MakeHashJoins},
+    {"runtime_filters", Need::kOptional, AddRuntimeFilters},
     {"check_plan", Need::kRequired, CheckPlan},
 };
 
