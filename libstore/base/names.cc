@@ -36,6 +36,20 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return current[b.size()];
 }
 
+// The length of the multi-byte UTF-8 character that starts `text`, or 0 if there is none.
+size_t CharacterBytes(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return 0;
+  const auto second = static_cast<unsigned char>(text[1]);
+  if ((lead == 0xE0 && second < 0xA0) || (lead == 0xED && second > 0x9F) ||
+      (lead == 0xF0 && second < 0x90) || (lead == 0xF4 && second > 0x8F)) {
+    return 0;
+  }
+  const auto continues = [](char c) { return (c & 0xC0) == 0x80; };
+  return std::ranges::all_of(text.substr(1, size - 1), continues) ? size : 0;
+}
+
 }  // namespace
 
 std::string ToLower(std::string_view text) {
@@ -74,17 +88,21 @@ std::string QuoteForMessage(std::string_view text) {
   size_t shown = std::min(text.size(), kLongestQuotedBytes);
   while (shown > 0 && shown < text.size() && (text[shown] & 0xC0) == 0x80) --shown;
   std::string quoted = "'";
-  for (const char c : text.substr(0, shown)) {
-    if (c == '\n') {
+  for (size_t i = 0; i < shown; ++i) {
+    const auto c = static_cast<unsigned char>(text[i]);
+    if (const size_t size = CharacterBytes(text.substr(i))) {
+      quoted += text.substr(i, size);
+      i += size - 1;
+    } else if (c == '\n') {
       quoted += "\\n";
     } else if (c == '\r') {
       quoted += "\\r";
     } else if (c == '\t') {
       quoted += "\\t";
-    } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
+    } else if (c < 0x20 || c >= 0x7F) {
       quoted += fmt::format("\\x{:02x}", static_cast<int>(c));
     } else {
-      quoted += c;
+      quoted += text[i];
     }
   }
   return quoted + (shown < text.size() ? "...'" : "'");

@@ -1,0 +1,2 @@
+stele_test(csv USES formats)
+target_link_libraries(csv_test PRIVATE hwy::hwy)

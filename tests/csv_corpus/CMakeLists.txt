@@ -1,0 +1,6 @@
+if(EXISTS ${STELE_CORPUS}/csv)
+  stele_test(csv_corpus USES formats)
+  target_compile_definitions(csv_corpus_test PRIVATE CORPUS_DIR="${STELE_CORPUS}/csv")
+else()
+  stele_skip_without_corpus(csv_corpus)
+endif()
