@@ -11,7 +11,10 @@
 // Inspecting and rewriting expressions. Each takes time in proportion to the distinct nodes.
 namespace stele {
 
+// Two calls of a volatile function are the same only if they are one node.
 bool SameExpr(const ExprPtr& a, const ExprPtr& b);
+// The same test of the top nodes alone, whatever their arguments hold.
+bool SameNode(const Expr& a, const Expr& b);
 
 // Sorted and distinct.
 std::vector<ColumnId> ColumnsOf(const ExprPtr& expr);
@@ -39,7 +42,7 @@ bool MayBeNull(const ExprPtr& expr, const std::function<bool(ColumnId)>& may_be_
 // The name of a kCall's function, as MakeCall takes it; empty for other kinds.
 std::string_view FunctionName(const Expr& expr);
 
-// As SQL.
+// As SQL, cut short after some thousands of bytes.
 std::string ToString(const ExprPtr& expr, const std::function<std::string(ColumnId)>& column_name);
 
 }  // namespace stele

@@ -1,0 +1,238 @@
+#include <algorithm>
+#include <string>
+
+#include "libexec/expr/function.h"
+#include "libexec/expr/make_expr.h"
+#include "libexec/expr/per_row.h"
+#include "libexec/expr/statement_clock.h"
+#include "libstore/base/error.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+using enum TypeId;
+
+// A span of the calendar: some months, or else a fixed time.
+struct Unit {
+  std::string_view name;
+  int64_t months;
+  int64_t micros;
+};
+
+constexpr Unit kYear = {"year", 12, 0};
+constexpr Unit kQuarter = {"quarter", 3, 0};
+constexpr Unit kMonth = {"month", 1, 0};
+constexpr Unit kWeek = {"week", 0, 7 * kMicrosPerDay};
+constexpr Unit kDay = {"day", 0, kMicrosPerDay};
+constexpr Unit kHour = {"hour", 0, 3600 * kMicrosPerSecond};
+constexpr Unit kMinute = {"minute", 0, 60 * kMicrosPerSecond};
+constexpr Unit kSecond = {"second", 0, kMicrosPerSecond};
+constexpr Unit kMillisecond = {"millisecond", 0, 1000};
+constexpr Unit kMicrosecond = {"microsecond", 0, 1};
+constexpr Unit kUnits[] = {kYear, kQuarter, kMonth,  kWeek,        kDay,
+                           kHour, kMinute,  kSecond, kMillisecond, kMicrosecond};
+
+constexpr int64_t kMonthsInCalendar = 10'000 * 12;
+
+ExprPtr BindNow(const ScalarFunction& function, ExprList args) {
+  const Value digits = args.empty() ? Value::Integer(0) : args[0]->value;
+  if (!args.empty() && (!args[0]->type.is_integer() || digits.is_null() ||
+                        !Contains({0, kMaxDateTimeScale}, digits.integer()))) {
+    Fail(ErrorCode::kInvalid, "{} takes a constant number of digits from 0 to {}", function.name,
+         kMaxDateTimeScale);
+  }
+  const auto scale = static_cast<int>(digits.int64());
+  const Int128 unit = kPowersOfTen[kMaxDateTimeScale - scale];
+  const Int128 micros = DivideRounding(StatementClock::Now(), unit, Rounding::kDown) * unit;
+  return MakeConstant(Value::Integer(micros), DataType::DateTime(scale));
+}
+
+ExprPtr BindToday(const ScalarFunction&, ExprList) {
+  return MakeConstant(Value::Integer(DaysFromMicros(StatementClock::Now())), DataType::Date());
+}
+
+ExprPtr BindDate(const ScalarFunction&, ExprList args) {
+  return MakeCast(std::move(args[0]), DataType::Date());
+}
+
+int64_t Year(Instant t) { return CivilFromDays(t.days).year; }
+int64_t Month(Instant t) { return CivilFromDays(t.days).month; }
+int64_t Quarter(Instant t) { return (Month(t) + 2) / 3; }
+int64_t Day(Instant t) { return CivilFromDays(t.days).day; }
+// Day 0 was a Thursday.
+int64_t Weekday(Instant t) { return (t.days % 7 + 7 + 3) % 7; }
+int64_t DayOfWeek(Instant t) { return (Weekday(t) + 1) % 7 + 1; }
+int64_t DayOfYear(Instant t) { return t.days - DaysFromCivil({CivilFromDays(t.days).year, 1, 1}) + 1; }
+int64_t Hour(Instant t) { return t.micros_of_day / kHour.micros; }
+int64_t Minute(Instant t) { return t.micros_of_day / kMinute.micros % 60; }
+int64_t Second(Instant t) { return t.micros_of_day / kSecond.micros % 60; }
+int64_t Microsecond(Instant t) { return t.micros_of_day % kSecond.micros; }
+int64_t DateDiff(Instant a, Instant b) { return a.days - b.days; }
+
+int64_t MicrosOf(Instant t) { return t.days * kMicrosPerDay + t.micros_of_day; }
+
+[[noreturn]] void FailOutsideCalendar(const KernelCall& call) {
+  Fail(ErrorCode::kOverflow, "overflow: a result of {} lies outside the years 0000 to 9999",
+       call.expr().function->signature);
+}
+
+// Sets each row to the microseconds that compute(instant, row) gives, as the result's type holds them.
+template <typename Compute>
+Column ComputeInstants(const KernelCall& call, Compute compute) {
+  const ArgReader<Instant> instants(call, 0);
+  const bool is_date = call.expr().type.id == kDate;
+  const IntegerBounds calendar = LimitsOf(DataType::DateTime(kMaxDateTimeScale));
+  return ComputeRows(call, [&](RowContext&, size_t row) {
+    const Int128 wide = compute(instants[row], row);
+    if (!Contains(calendar, wide)) FailOutsideCalendar(call);
+    const auto micros = static_cast<int64_t>(wide);
+    return is_date ? micros / kMicrosPerDay : micros;
+  });
+}
+
+// The result is a DATETIME if the unit is under a day, with enough digits to show it.
+ExprPtr BindShift(const ScalarFunction& function, ExprList args, const Unit& unit) {
+  const DataType count_type = args[1]->type;
+  if (count_type.scale > 0 || count_type.is_floating() || count_type.is_text()) {
+    const Value& count = args[1]->value;
+    const Value whole = MakeCast(args[1], DataType::BigInt())->value;
+    if (!count.is_null() && (whole.is_null() || MakeCast(args[1], DataType::Double())->value.real() !=
+                                                    static_cast<double>(whole.int64()))) {
+      Fail(ErrorCode::kInvalid, "an interval takes a whole number of {}s; use a smaller unit",
+           unit.name);
+    }
+  }
+  args[0] = AsParameter(std::move(args[0]), kDateTime);
+  args[1] = AsParameter(std::move(args[1]), kBigInt);
+  DataType type = args[0]->type;
+  if (unit.months == 0 && unit.micros < kMicrosPerDay) {
+    const int scale = unit.micros >= kSecond.micros ? 0 : unit.micros == 1 ? kMaxDateTimeScale : 3;
+    type = CommonType(type, DataType::DateTime(scale));
+  }
+  return BoundCall(function, type, std::move(args));
+}
+
+// A day that the new month lacks becomes its last.
+Column Shift(const KernelCall& call, const Unit& unit, int sign) {
+  const ArgReader<int64_t> counts(call, 1);
+  return ComputeInstants(call, [&](Instant t, size_t row) -> Int128 {
+    const Int128 count = Int128{counts[row]} * sign;
+    if (unit.months == 0) return MicrosOf(t) + count * unit.micros;
+    const CivilDate date = CivilFromDays(t.days);
+    const Int128 months = date.year * 12 + date.month - 1 + count * unit.months;
+    if (months < 0 || months >= kMonthsInCalendar) FailOutsideCalendar(call);
+    const int year = static_cast<int>(months) / 12;
+    const int month = static_cast<int>(months) % 12 + 1;
+    const int day = std::min(date.day, DaysInMonth(year, month));
+    return MicrosOf({DaysFromCivil({year, month, day}), t.micros_of_day});
+  });
+}
+
+template <const Unit& kUnit, int kSign>
+constexpr ScalarFunction ShiftFunction(std::string_view signature, std::string_view aliases = "") {
+  return {signature.substr(0, signature.find('(')),
+          aliases,
+          signature,
+          kSign > 0 ? "Later by n of the unit." : "Earlier by n of the unit.",
+          2,
+          2,
+          [](const ScalarFunction& f, ExprList args) { return BindShift(f, std::move(args), kUnit); },
+          [](const KernelCall& call) { return Shift(call, kUnit, kSign); }};
+}
+
+const Unit* FindUnit(const Expr& name) {
+  if (!name.value.is_text()) return nullptr;
+  for (const Unit& unit : kUnits) {
+    if (EqualsIgnoreCase(unit.name, name.value.text())) return &unit;
+  }
+  return nullptr;
+}
+
+ExprPtr BindDateTrunc(const ScalarFunction& function, ExprList args) {
+  if (FindUnit(*args[0]) != nullptr) std::swap(args[0], args[1]);
+  if (FindUnit(*args[1]) == nullptr) {
+    std::string names;
+    for (const Unit& unit : kUnits) names += fmt::format("{}'{}'", names.empty() ? "" : ", ", unit.name);
+    Fail(ErrorCode::kInvalid, "date_trunc takes a date and one of the constants {}", names);
+  }
+  args[0] = AsParameter(std::move(args[0]), kDateTime);
+  const DataType type = args[0]->type;
+  return BoundCall(function, type, std::move(args));
+}
+
+Column DateTruncKernel(const KernelCall& call) {
+  const Unit& unit = *FindUnit(*call.expr().args[1]);
+  return ComputeInstants(call, [&](Instant t, size_t) {
+    if (unit.micros == kWeek.micros) return MicrosOf({t.days - Weekday(t), 0});
+    if (unit.months == 0) return MicrosOf(t) - t.micros_of_day % unit.micros;
+    const CivilDate date = CivilFromDays(t.days);
+    const int month = date.month - (date.month - 1) % static_cast<int>(unit.months);
+    return MicrosOf({DaysFromCivil({date.year, month, 1}), 0});
+  });
+}
+
+// clang-format off
+constexpr ScalarFunction kFunctions[] = {
+    {"now", "current_timestamp localtime localtimestamp", "now([digits])",
+     "When the statement began, in UTC.",
+     0, 1, BindNow},
+    {"curdate", "current_date", "curdate()", "The day on which the statement began, in UTC.",
+     0, 0, BindToday},
+    {"date", "to_date", "date(t)", "The DATE, without the time of day.",
+     1, 1, BindDate},
+    {"year", "", "year(t)", "0 to 9999.",
+     1, 1, Returns<kSmallInt, kDateTime>, PerRow<Year>},
+    {"quarter", "", "quarter(t)", "1 to 4.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Quarter>},
+    {"month", "", "month(t)", "1 to 12.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Month>},
+    {"day", "dayofmonth", "day(t)", "1 to 31.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Day>},
+    {"dayofweek", "", "dayofweek(t)", "1 for Sunday to 7 for Saturday.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<DayOfWeek>},
+    {"weekday", "", "weekday(t)", "0 for Monday to 6 for Sunday.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Weekday>},
+    {"dayofyear", "", "dayofyear(t)", "1 to 366.",
+     1, 1, Returns<kSmallInt, kDateTime>, PerRow<DayOfYear>},
+    {"hour", "", "hour(t)", "0 to 23.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Hour>},
+    {"minute", "", "minute(t)", "0 to 59.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Minute>},
+    {"second", "", "second(t)", "0 to 59.",
+     1, 1, Returns<kTinyInt, kDateTime>, PerRow<Second>},
+    {"microsecond", "", "microsecond(t)", "0 to 999999.",
+     1, 1, Returns<kInt, kDateTime>, PerRow<Microsecond>},
+    {"datediff", "", "datediff(a, b)", "The days from b to a, whatever their times of day.",
+     2, 2, Returns<kInt, kDateTime>, PerRow<DateDiff>},
+    {"date_trunc", "", "date_trunc(t, unit)",
+     "The start of the unit that holds t. The unit may come first; weeks start on Monday.",
+     2, 2, BindDateTrunc, DateTruncKernel},
+    ShiftFunction<kYear, 1>("years_add(t, n)"),
+    ShiftFunction<kYear, -1>("years_sub(t, n)"),
+    ShiftFunction<kQuarter, 1>("quarters_add(t, n)"),
+    ShiftFunction<kQuarter, -1>("quarters_sub(t, n)"),
+    ShiftFunction<kMonth, 1>("months_add(t, n)", "add_months"),
+    ShiftFunction<kMonth, -1>("months_sub(t, n)"),
+    ShiftFunction<kWeek, 1>("weeks_add(t, n)"),
+    ShiftFunction<kWeek, -1>("weeks_sub(t, n)"),
+    ShiftFunction<kDay, 1>("days_add(t, n)", "date_add adddate"),
+    ShiftFunction<kDay, -1>("days_sub(t, n)", "date_sub subdate"),
+    ShiftFunction<kHour, 1>("hours_add(t, n)"),
+    ShiftFunction<kHour, -1>("hours_sub(t, n)"),
+    ShiftFunction<kMinute, 1>("minutes_add(t, n)"),
+    ShiftFunction<kMinute, -1>("minutes_sub(t, n)"),
+    ShiftFunction<kSecond, 1>("seconds_add(t, n)"),
+    ShiftFunction<kSecond, -1>("seconds_sub(t, n)"),
+    ShiftFunction<kMillisecond, 1>("milliseconds_add(t, n)"),
+    ShiftFunction<kMillisecond, -1>("milliseconds_sub(t, n)"),
+    ShiftFunction<kMicrosecond, 1>("microseconds_add(t, n)"),
+    ShiftFunction<kMicrosecond, -1>("microseconds_sub(t, n)"),
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const ScalarFunction> DateFunctions() { return kFunctions; }
+
+}  // namespace stele

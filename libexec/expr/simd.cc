@@ -1,0 +1,209 @@
+#include "libexec/expr/simd.h"
+
+#include <bit>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "libexec/expr/simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace stele::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T, typename Out, typename Combine>
+HWY_INLINE void ForEachPair(const Operand& a, const Operand& b, size_t rows, Out* HWY_RESTRICT out,
+                            Combine combine) {
+  const T* HWY_RESTRICT left = a.column.values<T>();
+  const T* HWY_RESTRICT right = b.column.values<T>();
+  if (a.is_constant) {
+    const T constant = left[0];
+    for (size_t i = 0; i < rows; ++i) out[i] = combine(constant, right[i]);
+  } else if (b.is_constant) {
+    const T constant = right[0];
+    for (size_t i = 0; i < rows; ++i) out[i] = combine(left[i], constant);
+  } else {
+    for (size_t i = 0; i < rows; ++i) out[i] = combine(left[i], right[i]);
+  }
+}
+
+template <typename T>
+HWY_INLINE void Apply(Operation operation, const Operand& a, const Operand& b, size_t rows, T* out) {
+  switch (operation) {
+    case Operation::kAdd:
+      return ForEachPair<T>(a, b, rows, out, [](T x, T y) { return x + y; });
+    case Operation::kSubtract:
+      return ForEachPair<T>(a, b, rows, out, [](T x, T y) { return x - y; });
+    case Operation::kMultiply:
+      return ForEachPair<T>(a, b, rows, out, [](T x, T y) { return x * y; });
+  }
+}
+
+void ApplyWrappingLoop(Operation operation, const Operand& a, const Operand& b, size_t rows,
+                       int64_t* out) {
+  Apply(operation, a, b, rows, reinterpret_cast<uint64_t*>(out));
+}
+
+void ApplyFloatingLoop(Operation operation, const Operand& a, const Operand& b, size_t rows,
+                       double* out) {
+  Apply(operation, a, b, rows, out);
+}
+
+int MagnitudeBitsLoop(const int64_t* values, size_t count) {
+  uint64_t bits = 0;
+  for (size_t i = 0; i < count; ++i) bits |= static_cast<uint64_t>(values[i] ^ (values[i] >> 63));
+  return static_cast<int>(std::bit_width(bits));
+}
+
+int64_t WrappingSumLoop(const int64_t* values, size_t count) {
+  uint64_t sum = 0;
+  for (size_t i = 0; i < count; ++i) sum += static_cast<uint64_t>(values[i]);
+  return static_cast<int64_t>(sum);
+}
+
+template <typename T, typename Holds>
+HWY_INLINE void Mark(const Operand& a, const Operand& b, Truth yes, size_t rows, Truth* out,
+                     Holds holds) {
+  const Truth no = kTrue - yes;
+  ForEachPair<T>(a, b, rows, out, [=](T x, T y) -> Truth { return holds(x, y) ? yes : no; });
+}
+
+// The doubles' order is that of ordering.h, written without branches so that it vectorizes.
+void CompareLoop(bool less, const Operand& a, const Operand& b, Truth yes, size_t rows,
+                 Truth* out) {
+  if (a.column.physical() == Physical::kInt64) {
+    if (less) return Mark<int64_t>(a, b, yes, rows, out, [](auto x, auto y) { return x < y; });
+    return Mark<int64_t>(a, b, yes, rows, out, [](auto x, auto y) { return x == y; });
+  }
+  if (less) {
+    return Mark<double>(a, b, yes, rows, out, [](double x, double y) {
+      const bool not_at_least = !(x >= y);
+      const bool is_number = x == x;
+      return not_at_least & is_number;
+    });
+  }
+  Mark<double>(a, b, yes, rows, out, [](double x, double y) {
+    const bool equal = x == y;
+    const bool x_is_nan = x != x;
+    const bool y_is_nan = y != y;
+    return equal | (x_is_nan & y_is_nan);
+  });
+}
+
+size_t CountEqualLoop(const uint8_t* marks, size_t count, uint8_t wanted) {
+  const hn::ScalableTag<uint8_t> bytes;
+  size_t equal = 0;
+  size_t i = 0;
+  for (; i + hn::Lanes(bytes) <= count; i += hn::Lanes(bytes)) {
+    equal += hn::CountTrue(bytes, hn::Eq(hn::LoadU(bytes, marks + i), hn::Set(bytes, wanted)));
+  }
+  for (; i < count; ++i) equal += marks[i] == wanted ? 1 : 0;
+  return equal;
+}
+
+size_t SelectMarksLoop(const uint8_t* marks, size_t count, uint8_t mark, bool equal,
+                       uint32_t* out) {
+  const hn::CappedTag<uint32_t, Buffer::kPadding / sizeof(uint32_t)> words;
+  const hn::Rebind<uint8_t, decltype(words)> bytes;
+  const size_t lanes = hn::Lanes(words);
+  const auto wanted = hn::Set(words, mark);
+  const auto flip = hn::FirstN(words, equal ? 0 : lanes);
+  auto positions = hn::Iota(words, 0);
+  size_t selected = 0;
+  size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto same = hn::Eq(hn::PromoteTo(words, hn::LoadU(bytes, marks + i)), wanted);
+    const auto chosen = hn::Xor(same, flip);
+    hn::StoreU(hn::Compress(positions, chosen), words, out + selected);
+    selected += hn::CountTrue(words, chosen);
+    positions = hn::Add(positions, hn::Set(words, static_cast<uint32_t>(lanes)));
+  }
+  for (; i < count; ++i) {
+    out[selected] = static_cast<uint32_t>(i);
+    selected += (marks[i] == mark) == equal ? 1 : 0;
+  }
+  return selected;
+}
+
+// Only places that agree with the needle's first, middle and last bytes are compared in full.
+const char* FindTextLoop(const char* begin, const char* end, const char* readable_end,
+                         std::string_view needle) {
+  const auto size = static_cast<ptrdiff_t>(needle.size());
+  const hn::CappedTag<uint8_t, 64> bytes;
+  const auto lanes = static_cast<ptrdiff_t>(hn::Lanes(bytes));
+  const auto first = hn::Set(bytes, static_cast<uint8_t>(needle.front()));
+  const auto middle = hn::Set(bytes, static_cast<uint8_t>(needle[needle.size() / 2]));
+  const auto last = hn::Set(bytes, static_cast<uint8_t>(needle.back()));
+  for (; end - begin >= size && readable_end - begin >= size + lanes; begin += lanes) {
+    const auto* const at = reinterpret_cast<const uint8_t*>(begin);
+    const auto agree = hn::And(hn::And(hn::Eq(hn::LoadU(bytes, at), first),
+                                       hn::Eq(hn::LoadU(bytes, at + size / 2), middle)),
+                               hn::Eq(hn::LoadU(bytes, at + size - 1), last));
+    if (hn::AllFalse(bytes, agree)) continue;
+    uint64_t places = 0;
+    hn::StoreMaskBits(bytes, agree, reinterpret_cast<uint8_t*>(&places));
+    for (; places != 0; places &= places - 1) {
+      const char* const place = begin + std::countr_zero(places);
+      if (end - place < size) return nullptr;
+      if (std::memcmp(place, needle.data(), needle.size()) == 0) return place;
+    }
+  }
+  if (end - begin < size) return nullptr;
+  const size_t found = std::string_view(begin, end).find(needle);
+  return found == std::string_view::npos ? nullptr : begin + found;
+}
+
+}  // namespace stele::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stele::simd {
+
+HWY_EXPORT(ApplyWrappingLoop);
+HWY_EXPORT(ApplyFloatingLoop);
+HWY_EXPORT(MagnitudeBitsLoop);
+HWY_EXPORT(WrappingSumLoop);
+HWY_EXPORT(CompareLoop);
+HWY_EXPORT(CountEqualLoop);
+HWY_EXPORT(SelectMarksLoop);
+HWY_EXPORT(FindTextLoop);
+
+void ApplyWrapping(Operation operation, const Operand& a, const Operand& b, size_t rows,
+                   int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(ApplyWrappingLoop)(operation, a, b, rows, out);
+}
+
+void ApplyFloating(Operation operation, const Operand& a, const Operand& b, size_t rows,
+                   double* out) {
+  HWY_DYNAMIC_DISPATCH(ApplyFloatingLoop)(operation, a, b, rows, out);
+}
+
+int MagnitudeBits(const int64_t* values, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(MagnitudeBitsLoop)(values, count);
+}
+
+int64_t WrappingSum(const int64_t* values, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(WrappingSumLoop)(values, count);
+}
+
+void Compare(bool less, const Operand& a, const Operand& b, Truth yes, size_t rows, Truth* out) {
+  HWY_DYNAMIC_DISPATCH(CompareLoop)(less, a, b, yes, rows, out);
+}
+
+size_t CountEqual(const uint8_t* marks, size_t count, uint8_t wanted) {
+  return HWY_DYNAMIC_DISPATCH(CountEqualLoop)(marks, count, wanted);
+}
+
+size_t SelectMarks(const uint8_t* marks, size_t count, uint8_t mark, bool equal, uint32_t* out) {
+  return HWY_DYNAMIC_DISPATCH(SelectMarksLoop)(marks, count, mark, equal, out);
+}
+
+const char* FindText(const char* begin, const char* end, const char* readable_end,
+                     std::string_view needle) {
+  return HWY_DYNAMIC_DISPATCH(FindTextLoop)(begin, end, readable_end, needle);
+}
+
+}  // namespace stele::simd
+#endif
