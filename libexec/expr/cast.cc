@@ -32,8 +32,10 @@ std::optional<T> IfParsed(ParseStatus status, const T& value) {
 // Applies convert(context, value) to the argument, read as a From.
 template <typename From, typename Convert>
 Column Map(const KernelCall& call, Convert convert) {
-  return ComputeRows(call, [convert, input = ArgReader<From>(call, 0)](
-                               RowContext& context, size_t row) { return convert(context, input[row]); });
+  return ComputeRows(call,
+                     [convert, input = ArgReader<From>(call, 0)](RowContext& context, size_t row) {
+                       return convert(context, input[row]);
+                     });
 }
 
 MaybeInteger ExactToExact(const RowContext& context, Int128 value, int scale, Surplus surplus) {
@@ -174,8 +176,9 @@ Column FromTemporal(const KernelCall& call, Surplus surplus) {
     });
   }
   return Map<Instant>(call, [&](RowContext& context, Instant instant) {
-    return context.type().is_temporal() ? ToTemporal(context, instant, surplus)
-                                        : ExactToExact(context, DigitsOf(instant, from), 0, surplus);
+    return context.type().is_temporal()
+               ? ToTemporal(context, instant, surplus)
+               : ExactToExact(context, DigitsOf(instant, from), 0, surplus);
   });
 }
 
@@ -273,7 +276,7 @@ Column StoreCastKernel(const KernelCall& call) {
 }
 
 constexpr ScalarFunction kStoreCast = {
-    "store_cast", "", "store_cast(x, column)", "The cast of a write.", 2, 2, nullptr,
+    "store_cast",   "", "store_cast(x, column)", "The cast of a write.", 2, 2, nullptr,
     StoreCastKernel};
 
 // The casts of a literal that need no kernel, since long VALUES and IN lists make many.
@@ -293,7 +296,8 @@ bool CastAlwaysFits(DataType from, DataType to) {
   if (from.is_text() || to.id == TypeId::kNull) return false;
   if (to.is_text()) return to == DataType::String();
   if (to.id == TypeId::kDouble || to.id == TypeId::kBoolean) return true;
-  if (from.is_temporal()) return to.id == TypeId::kDate || (from.id == TypeId::kDate && to.is_temporal());
+  if (from.is_temporal())
+    return to.id == TypeId::kDate || (from.id == TypeId::kDate && to.is_temporal());
   if (!IsExact(from) || !IsExact(to)) return false;
   const IntegerBounds limits = LimitsOf(from);
   const MaybeInteger min = Rescale(limits.min, to.scale - from.scale, Rounding::kDown);

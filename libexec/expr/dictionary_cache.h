@@ -11,9 +11,9 @@ namespace stele {
 // An expression's results for every entry of the dictionary that its one input column last had.
 class DictionaryCache {
  public:
-  // Whether the results for `input`'s dictionary are at hand. They are computed, by `evaluate` over a
-  // flat column, once as many rows as it has entries have asked for them: that wastes at most half the
-  // work. If any entry fails, the answer stays false, since no row may use that entry.
+  // Whether the results for `input`'s dictionary are at hand. They are computed, by `evaluate` over
+  // a flat column, once as many rows as it has entries have asked for them: that wastes at most
+  // half the work. If any entry fails, the answer stays false, since no row may use that entry.
   bool Prepare(const Column& input, size_t rows, const std::function<Column(Column)>& evaluate);
 
   // REQUIRES: Prepare returned true for this column's dictionary. Text comes back as a dictionary.

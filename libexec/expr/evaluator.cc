@@ -53,7 +53,8 @@ Column Expand(Operand operand, size_t rows) {
   return Column::Repeat(operand.column.physical(), operand.column.ValueAt(0), rows);
 }
 
-// Writes row i of `source` to result[targets[i]]. `nulls` is the result's marks, made on first need.
+// Writes row i of `source` to result[targets[i]]. `nulls` is the result's marks, made on first
+// need.
 void Scatter(const Operand& source, RowSpan targets, Column& result, uint8_t*& nulls) {
   const size_t mask = source.row_mask();
   VisitPhysical(result.physical(), [&]<typename T>(std::type_identity<T>) {
@@ -114,7 +115,8 @@ class BatchRun {
   struct Memo {
     static constexpr uint32_t kMissing = ~uint32_t{0};
     Column values;
-    Array<uint32_t> slots;  // Each row's place in `values`; empty when that holds all rows in order.
+    Array<uint32_t>
+        slots;  // Each row's place in `values`; empty when that holds all rows in order.
   };
 
   const Column& Input(const Step& step) const {
@@ -229,7 +231,8 @@ class BatchRun {
       case ExprKind::kIsNull: {
         const Column input = Expand(Evaluate(*step.args[0], rows), rows.count);
         const uint8_t* const nulls = input.nulls();
-        for (size_t i = 0; i < rows.count; ++i) out[i] = nulls != nullptr ? nulls[i] * kTrue : kFalse;
+        for (size_t i = 0; i < rows.count; ++i)
+          out[i] = nulls != nullptr ? nulls[i] * kTrue : kFalse;
         return;
       }
       case ExprKind::kNot:

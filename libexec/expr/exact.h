@@ -36,8 +36,8 @@ enum class Rounding : uint8_t { kTowardZero, kHalfAwayFromZero, kDown, kUp };
 // REQUIRES: divisor > 0.
 Int128 DivideRounding(Int128 value, Int128 divisor, Rounding rounding);
 
-// The same number with `digits` more digits of scale, or fewer when negative. Nothing past 128 bits.
-// REQUIRES: digits from -38 to 38.
+// The same number with `digits` more digits of scale, or fewer when negative. Nothing past 128
+// bits. REQUIRES: digits from -38 to 38.
 inline std::optional<Int128> Rescale(Int128 value, int digits, Rounding rounding) {
   if (digits < 0) return DivideRounding(value, kPowersOfTen[-digits], rounding);
   if (digits > 0 && __builtin_mul_overflow(value, kPowersOfTen[digits], &value)) return {};

@@ -11,8 +11,8 @@ namespace {
 // Shared nodes are printed at each use, so the whole text could be exponentially long.
 constexpr size_t kMaxTextBytes = 8192;
 
-constexpr std::array<std::string_view, 7> kCompareSigns = {" = ", " <> ", " < ",  " <= ",
-                                                           " > ", " >= ", " <=> "};
+constexpr std::array<std::string_view, 7> kCompareSigns = {
+    " = ", " <> ", " < ", " <= ", " > ", " >= ", " <=> "};
 
 // The sign of a call that is written between its two arguments, whose signature is "a SIGN b".
 std::string_view InfixSign(const Expr& expr) {

@@ -31,8 +31,8 @@ struct ScalarFunction {
   std::string_view description;
   size_t min_args;
   size_t max_args;
-  // Casts the arguments and picks the type. It may instead return another expression altogether, and
-  // a function that always does so needs no kernel.
+  // Casts the arguments and picks the type. It may instead return another expression altogether,
+  // and a function that always does so needs no kernel.
   ExprPtr (*bind)(const ScalarFunction& function, ExprList args);
   Kernel kernel = nullptr;
   NullRule nulls = NullRule::kStrict;

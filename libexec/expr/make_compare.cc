@@ -45,12 +45,18 @@ Int128 SaturatingRescale(Int128 value, int digits, Rounding rounding) {
 }
 
 Int128 AlignScale(RowContext& context, Int128 value) {
-  return SaturatingRescale(value, context.type().scale - context.arg_type(0).scale, Rounding::kDown);
+  return SaturatingRescale(value, context.type().scale - context.arg_type(0).scale,
+                           Rounding::kDown);
 }
 
-constexpr ScalarFunction kAlignScale = {
-    "align_scale", "", "align_scale(x)", "x at a larger scale, fit only for comparing.", 1, 1,
-    nullptr,       PerRow<AlignScale>};
+constexpr ScalarFunction kAlignScale = {"align_scale",
+                                        "",
+                                        "align_scale(x)",
+                                        "x at a larger scale, fit only for comparing.",
+                                        1,
+                                        1,
+                                        nullptr,
+                                        PerRow<AlignScale>};
 
 // A text literal as the value that it spells for comparison with `other`, losing no digit.
 ExprPtr ReadLiteral(const std::string& text, DataType other) {
@@ -130,7 +136,8 @@ std::optional<Placement> Place(const ExprPtr& constant, DataType type) {
   }
   const int digits = type.scale - from.scale;
   const Int128 floor = SaturatingRescale(value.integer(), digits, Rounding::kDown);
-  return PlaceInteger(floor, floor == SaturatingRescale(value.integer(), digits, Rounding::kUp), type);
+  return PlaceInteger(floor, floor == SaturatingRescale(value.integer(), digits, Rounding::kUp),
+                      type);
 }
 
 // A placed value, typed so that it stands beside `type` without a cast.

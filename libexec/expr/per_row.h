@@ -14,9 +14,10 @@
 // PerRow<F> is the kernel of a function F about one row. It supplies the loop, reads constants in
 // place and skips NULL rows.
 //
-// F takes a RowContext& if it wants one, then for each argument an int64_t, an Int128 (either integer
-// form), a double, a string_view or an Instant. It returns an integer, a double or a string_view (into
-// an argument or RowContext::AllocateText), or an optional of one, where nothing is NULL.
+// F takes a RowContext& if it wants one, then for each argument an int64_t, an Int128 (either
+// integer form), a double, a string_view or an Instant. It returns an integer, a double or a
+// string_view (into an argument or RowContext::AllocateText), or an optional of one, where nothing
+// is NULL.
 namespace stele {
 
 // A DATE or a DATETIME.
@@ -36,7 +37,8 @@ class RowContext {
   bool Holds(Int128 value) const { return Contains(limits_, value); }
   // The value if the type holds it; otherwise, or for nothing, throws Error(kOverflow).
   Int128 Fit(std::optional<Int128> value) const {
-    if (!value || !Holds(*value)) [[unlikely]] FailOverflow(call_.expr());
+    if (!value || !Holds(*value)) [[unlikely]]
+      FailOverflow(call_.expr());
     return *value;
   }
   [[noreturn]] static void FailOverflow(const Expr& call);
@@ -44,7 +46,8 @@ class RowContext {
   // Room for this row's result. Throws Error(kLimitExceeded) past kMaxStringBytes.
   char* AllocateText(UInt128 bytes) {
     if (bytes <= sizeof short_text_) return short_text_;
-    if (bytes > kMaxStringBytes) [[unlikely]] FailTooLong();
+    if (bytes > kMaxStringBytes) [[unlikely]]
+      FailTooLong();
     return result_.mutable_heap().Allocate(static_cast<size_t>(bytes));
   }
   std::string_view CopyText(std::string_view text) {

@@ -33,9 +33,11 @@ void CompareWide(bool less, const Operand& a, const Operand& b, Truth yes, size_
   const size_t right_mask = b.row_mask();
   const Truth no = kTrue - yes;
   if (less) {
-    for (size_t i = 0; i < rows; ++i) out[i] = left[i & left_mask] < right[i & right_mask] ? yes : no;
+    for (size_t i = 0; i < rows; ++i)
+      out[i] = left[i & left_mask] < right[i & right_mask] ? yes : no;
   } else {
-    for (size_t i = 0; i < rows; ++i) out[i] = left[i & left_mask] == right[i & right_mask] ? yes : no;
+    for (size_t i = 0; i < rows; ++i)
+      out[i] = left[i & left_mask] == right[i & right_mask] ? yes : no;
   }
 }
 

@@ -27,8 +27,8 @@ class ValueSet {
   template <typename T>
   void TestValues(const T* values, size_t rows, const uint8_t* nulls, Truth* out) const;
 
-  Column items_;             // Those that are not NULL.
-  Array<uint32_t> slots_;    // Open addressing: an item's position plus one. Empty for a short list.
+  Column items_;           // Those that are not NULL.
+  Array<uint32_t> slots_;  // Open addressing: an item's position plus one. Empty for a short list.
   Truth if_absent_ = kFalse;  // kUnknown when an item is NULL.
 };
 

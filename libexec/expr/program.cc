@@ -51,7 +51,8 @@ class Program::Compiler {
   }
 
   Step* Compile(const Expr& expr) {
-    if (const auto known = by_address_.find(&expr); known != by_address_.end()) return known->second;
+    if (const auto known = by_address_.find(&expr); known != by_address_.end())
+      return known->second;
     std::vector<Step*> args(expr.args.size() - ListItems(expr).size());
     for (size_t i = 0; i < args.size(); ++i) args[i] = Compile(*expr.args[i]);
     const uint64_t hash = HashStep(expr, args);

@@ -23,8 +23,8 @@ struct Step {
   std::optional<size_t> only_input;
   bool reads_input = false;
 
-  Operand constant;                 // kConstant
-  std::optional<ValueSet> items;    // kIn
+  Operand constant;                      // kConstant
+  std::optional<ValueSet> items;         // kIn
   std::optional<DictionaryCache> cache;  // When it is a deterministic function of one text column.
 
   bool is_leaf() const {

@@ -30,7 +30,8 @@ HWY_INLINE void ForEachPair(const Operand& a, const Operand& b, size_t rows, Out
 }
 
 template <typename T>
-HWY_INLINE void Apply(Operation operation, const Operand& a, const Operand& b, size_t rows, T* out) {
+HWY_INLINE void Apply(Operation operation, const Operand& a, const Operand& b, size_t rows,
+                      T* out) {
   switch (operation) {
     case Operation::kAdd:
       return ForEachPair<T>(a, b, rows, out, [](T x, T y) { return x + y; });

@@ -6,8 +6,8 @@
 
 #include "libexec/expr/kernel.h"
 
-// The loops that are compiled once for each instruction set. Arrays are padded like a Buffer, and an
-// output overlaps no input. Of two operands, at most one is a constant.
+// The loops that are compiled once for each instruction set. Arrays are padded like a Buffer, and
+// an output overlaps no input. Of two operands, at most one is a constant.
 namespace stele::simd {
 
 enum class Operation : uint8_t { kAdd, kSubtract, kMultiply };

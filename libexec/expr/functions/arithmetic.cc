@@ -140,7 +140,8 @@ Column RingKernel(const KernelCall& call) {
     simd::ApplyFloating(kOperation, a, b, call.rows(), result.mutable_values<double>());
     return result;
   }
-  if (kOperation == kMultiply && DroppedDigits(call.expr()) > 0) return PerRow<RoundedProduct>(call);
+  if (kOperation == kMultiply && DroppedDigits(call.expr()) > 0)
+    return PerRow<RoundedProduct>(call);
   if (a.column.physical() == Physical::kInt64 && b.column.physical() == Physical::kInt64) {
     if (physical == Physical::kInt128) return WideningRing<kOperation>(call);
     if (SurelyFits64(call, kOperation)) {
@@ -165,7 +166,8 @@ std::optional<Int128> DivideExact(RowContext& context, Int128 a, Int128 b) {
   if (b == 0) return {};
   const int digits = context.type().scale - context.arg_type(0).scale + context.arg_type(1).scale;
   int64_t scaled = 0;
-  if (digits >= 0 && digits <= kMaxInt64DecimalPrecision && FitsInt64(a) && FitsInt64(b) && b != -1 &&
+  if (digits >= 0 && digits <= kMaxInt64DecimalPrecision && FitsInt64(a) && FitsInt64(b) &&
+      b != -1 &&
       !__builtin_mul_overflow(static_cast<int64_t>(a), static_cast<int64_t>(kPowersOfTen[digits]),
                               &scaled)) {
     return context.Fit(scaled / static_cast<int64_t>(b));
@@ -181,7 +183,8 @@ std::optional<double> DivideFloating(double a, double b) {
 ExprPtr BindIntDivide(const ScalarFunction& function, ExprList args) {
   const Family family = Unify(args);
   const DataType common = CommonType(args[0]->type, args[1]->type);
-  DataType type = common.physical() == Physical::kInt128 ? DataType::LargeInt() : DataType::BigInt();
+  DataType type =
+      common.physical() == Physical::kInt128 ? DataType::LargeInt() : DataType::BigInt();
   if (family == Family::kInteger) type = Widened(common);
   return BoundCall(function, type, std::move(args));
 }

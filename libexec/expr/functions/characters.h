@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-// Stepping through UTF-8. A character is a byte and the continuation bytes after it, so malformed text
-// is safe.
+// Stepping through UTF-8. A character is a byte and the continuation bytes after it, so malformed
+// text is safe.
 namespace stele {
 
 constexpr bool IsContinuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }

@@ -63,7 +63,9 @@ int64_t Day(Instant t) { return CivilFromDays(t.days).day; }
 // Day 0 was a Thursday.
 int64_t Weekday(Instant t) { return (t.days % 7 + 7 + 3) % 7; }
 int64_t DayOfWeek(Instant t) { return (Weekday(t) + 1) % 7 + 1; }
-int64_t DayOfYear(Instant t) { return t.days - DaysFromCivil({CivilFromDays(t.days).year, 1, 1}) + 1; }
+int64_t DayOfYear(Instant t) {
+  return t.days - DaysFromCivil({CivilFromDays(t.days).year, 1, 1}) + 1;
+}
 int64_t Hour(Instant t) { return t.micros_of_day / kHour.micros; }
 int64_t Minute(Instant t) { return t.micros_of_day / kMinute.micros % 60; }
 int64_t Second(Instant t) { return t.micros_of_day / kSecond.micros % 60; }
@@ -77,7 +79,8 @@ int64_t MicrosOf(Instant t) { return t.days * kMicrosPerDay + t.micros_of_day; }
        call.expr().function->signature);
 }
 
-// Sets each row to the microseconds that compute(instant, row) gives, as the result's type holds them.
+// Sets each row to the microseconds that compute(instant, row) gives, as the result's type holds
+// them.
 template <typename Compute>
 Column ComputeInstants(const KernelCall& call, Compute compute) {
   const ArgReader<Instant> instants(call, 0);
@@ -97,8 +100,9 @@ ExprPtr BindShift(const ScalarFunction& function, ExprList args, const Unit& uni
   if (count_type.scale > 0 || count_type.is_floating() || count_type.is_text()) {
     const Value& count = args[1]->value;
     const Value whole = MakeCast(args[1], DataType::BigInt())->value;
-    if (!count.is_null() && (whole.is_null() || MakeCast(args[1], DataType::Double())->value.real() !=
-                                                    static_cast<double>(whole.int64()))) {
+    if (!count.is_null() &&
+        (whole.is_null() || MakeCast(args[1], DataType::Double())->value.real() !=
+                                static_cast<double>(whole.int64()))) {
       Fail(ErrorCode::kInvalid, "an interval takes a whole number of {}s; use a smaller unit",
            unit.name);
     }
@@ -131,14 +135,15 @@ Column Shift(const KernelCall& call, const Unit& unit, int sign) {
 
 template <const Unit& kUnit, int kSign>
 constexpr ScalarFunction ShiftFunction(std::string_view signature, std::string_view aliases = "") {
-  return {signature.substr(0, signature.find('(')),
-          aliases,
-          signature,
-          kSign > 0 ? "Later by n of the unit." : "Earlier by n of the unit.",
-          2,
-          2,
-          [](const ScalarFunction& f, ExprList args) { return BindShift(f, std::move(args), kUnit); },
-          [](const KernelCall& call) { return Shift(call, kUnit, kSign); }};
+  return {
+      signature.substr(0, signature.find('(')),
+      aliases,
+      signature,
+      kSign > 0 ? "Later by n of the unit." : "Earlier by n of the unit.",
+      2,
+      2,
+      [](const ScalarFunction& f, ExprList args) { return BindShift(f, std::move(args), kUnit); },
+      [](const KernelCall& call) { return Shift(call, kUnit, kSign); }};
 }
 
 const Unit* FindUnit(const Expr& name) {
@@ -153,7 +158,8 @@ ExprPtr BindDateTrunc(const ScalarFunction& function, ExprList args) {
   if (FindUnit(*args[0]) != nullptr) std::swap(args[0], args[1]);
   if (FindUnit(*args[1]) == nullptr) {
     std::string names;
-    for (const Unit& unit : kUnits) names += fmt::format("{}'{}'", names.empty() ? "" : ", ", unit.name);
+    for (const Unit& unit : kUnits)
+      names += fmt::format("{}'{}'", names.empty() ? "" : ", ", unit.name);
     Fail(ErrorCode::kInvalid, "date_trunc takes a date and one of the constants {}", names);
   }
   args[0] = AsParameter(std::move(args[0]), kDateTime);

@@ -83,7 +83,8 @@ LikePattern::LikePattern(std::string_view pattern, std::string_view escape) : se
   if (!segments_.front().empty() || !segments_.back().empty()) return;
   for (const Segment& segment : segments_) {
     for (const Piece& piece : segment) {
-      if (needle_.size() < std::min(piece.literal.size(), kGoodNeedleBytes)) needle_ = piece.literal;
+      if (needle_.size() < std::min(piece.literal.size(), kGoodNeedleBytes))
+        needle_ = piece.literal;
     }
   }
 }

@@ -38,7 +38,7 @@ class LikePattern {
   void SearchRun(std::string_view bytes, const StringRef* texts, RowSpan rows, int64_t* out) const;
 
   std::vector<Segment> segments_;  // The first is anchored at the start and the last at the end.
-  std::string needle_;             // A literal that every match holds; empty if searching cannot pay.
+  std::string needle_;  // A literal that every match holds; empty if searching cannot pay.
 };
 
 }  // namespace stele

@@ -50,7 +50,8 @@ Int128 RoundExact(RowContext& context, Int128 x, int64_t digits) {
                            : *Rescale(x, kept - scale, kRounding);
   const int zeros = context.type().scale - kept;
   if (units == 0) return 0;
-  return context.Fit(zeros > kMaxDecimalPrecision ? std::nullopt : Rescale(units, zeros, kRounding));
+  return context.Fit(zeros > kMaxDecimalPrecision ? std::nullopt
+                                                  : Rescale(units, zeros, kRounding));
 }
 
 double RoundToWhole(double x, Rounding rounding) {
@@ -85,7 +86,8 @@ MaybeReal Log(double base, double x) {
 }
 
 ExprPtr BindLog(const ScalarFunction& function, ExprList args) {
-  return args.size() == 1 ? MakeCall("ln", std::move(args)) : kOverDoubles(function, std::move(args));
+  return args.size() == 1 ? MakeCall("ln", std::move(args))
+                          : kOverDoubles(function, std::move(args));
 }
 
 ExprPtr BindPi(const ScalarFunction&, ExprList) {

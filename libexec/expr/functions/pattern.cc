@@ -42,7 +42,8 @@ Column LikeKernel(const KernelCall& call) {
     });
   }
   Column result = call.AllocateResult();
-  LikePattern(patterns[0], escape).MatchAll(call.args()[0].column, result.mutable_values<int64_t>());
+  LikePattern(patterns[0], escape)
+      .MatchAll(call.args()[0].column, result.mutable_values<int64_t>());
   return result;
 }
 

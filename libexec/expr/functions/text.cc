@@ -22,7 +22,8 @@ constexpr size_t kNone = Text::npos;
 // Takes linear time, unlike string_view::find.
 size_t Find(Text text, Text part, size_t offset = 0) {
   const void* found = memmem(text.data() + offset, text.size() - offset, part.data(), part.size());
-  return found == nullptr ? kNone : static_cast<size_t>(static_cast<const char*>(found) - text.data());
+  return found == nullptr ? kNone
+                          : static_cast<size_t>(static_cast<const char*>(found) - text.data());
 }
 
 // The kernel for calls with `kCount` arguments is the first, and for others the second.
@@ -50,8 +51,8 @@ Text Join(RowContext& context, const KernelCall& call, size_t row, size_t first,
 }
 
 Column ConcatKernel(const KernelCall& call) {
-  return ComputeRows(call,
-                     [&](RowContext& context, size_t row) { return Join(context, call, row, 0, ""); });
+  return ComputeRows(
+      call, [&](RowContext& context, size_t row) { return Join(context, call, row, 0, ""); });
 }
 
 Column ConcatWithSeparatorKernel(const KernelCall& call) {
@@ -100,8 +101,8 @@ Text ChangeCase(RowContext& context, Text text) {
   std::string result;
   while (!text.empty()) {
     utf8proc_int32_t point = 0;
-    const utf8proc_ssize_t size = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
-                                                   std::ssize(text), &point);
+    const utf8proc_ssize_t size =
+        utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &point);
     if (size < 0) {
       result += text.front();
     } else {
@@ -144,8 +145,8 @@ MaybeText Pad(RowContext& context, Text text, int64_t count, Text pad) {
   if (missing <= 0) return Left(text, count);
   if (pad.empty()) return Text();
   const int64_t pad_characters = CountCharacters(pad);
-  const UInt128 wide_size = Magnitude(missing / pad_characters) * pad.size() +
-                            Left(pad, missing % pad_characters).size();
+  const UInt128 wide_size =
+      Magnitude(missing / pad_characters) * pad.size() + Left(pad, missing % pad_characters).size();
   char* const result = context.AllocateText(wide_size + text.size());
   const auto size = static_cast<size_t>(wide_size);
   Fill(kFront ? result : result + text.size(), size, pad);

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "libexec/expr/aggregate.h"
+
+// The makers of accumulators, and what their implementations share.
+namespace stele {
+
+std::unique_ptr<Accumulator> MakeCount(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeCountIf(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeSum(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeAverage(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeMin(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeMax(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeAnyValue(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeSpread(bool of_sample, bool take_root);
+
+// An accumulator that takes runs as the rows that they stand for, unless it knows better.
+class RowAccumulator : public Accumulator {
+ public:
+  void UpdateRuns(std::span<const Column> args, RowSpan groups, RowSpan ends) override;
+};
+
+// Calls visit(i) for each row below `rows` that `nulls` does not mark.
+template <typename Visit>
+void ForEachPresent(const uint8_t* nulls, size_t rows, Visit visit) {
+  if (nulls == nullptr) {
+    for (size_t i = 0; i < rows; ++i) visit(i);
+  } else {
+    for (size_t i = 0; i < rows; ++i) {
+      if (nulls[i] == 0) visit(i);
+    }
+  }
+}
+
+// A column of result(i) for each i below `count`, where nothing is NULL.
+template <typename T, typename Result>
+Column CollectResults(Physical physical, size_t count, Result result) {
+  Column column = Column::Allocate(physical, count);
+  T* const values = column.mutable_values<T>();
+  uint8_t* nulls = nullptr;
+  for (size_t i = 0; i < count; ++i) {
+    const std::optional<T> value = result(i);
+    values[i] = value.value_or(T{});
+    if (value) continue;
+    if (nulls == nullptr) nulls = column.AllocateNulls();
+    nulls[i] = 1;
+  }
+  return column;
+}
+
+// Adding to a group's one slot makes each row wait for the store of an earlier one. With few
+// groups, rows take turns among several slots, or lanes, instead.
+inline constexpr size_t kLanes = 4;
+inline constexpr size_t kMaxLaneGroups = 256;
+inline constexpr size_t kMaxRowsPerLane = 1024;
+
+constexpr bool LanesPay(size_t groups, size_t rows) {
+  return groups <= kMaxLaneGroups && groups * kLanes * 4 <= rows;
+}
+
+// Adds term(i), modulo 2^64, to a lane of group groups[i], and passes each lane's total that is not
+// 0 to drain(group, total). REQUIRES: LanesPay.
+template <typename Term, typename Drain>
+void SumInLanes(size_t group_count, RowSpan groups, Term term, Drain drain) {
+  std::array<std::array<uint64_t, kMaxLaneGroups + 8>, kLanes> lanes;  // Skewed across cache sets.
+  for (size_t i = 0; i < groups.size();) {
+    for (auto& lane : lanes) std::fill_n(lane.begin(), group_count, 0);
+    const size_t end = std::min(groups.size(), i + kLanes * kMaxRowsPerLane);
+    for (; i + kLanes <= end; i += kLanes) {
+      for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane][groups[i + lane]] += term(i + lane);
+    }
+    for (; i < end; ++i) lanes[i % kLanes][groups[i]] += term(i);
+    for (const auto& lane : lanes) {
+      for (uint32_t group = 0; group < group_count; ++group) {
+        if (lane[group] != 0) drain(group, lane[group]);
+      }
+    }
+  }
+}
+
+}  // namespace stele
