@@ -86,8 +86,7 @@ void Impose(PlanNode& node, const ExprPtr& column, const ExprPtr& constraint) {
   } else if (node.As<FilterOp>() || node.As<SortOp>()) {
     Impose(*node.children[0], column, constraint);
   } else if (const auto* union_all = node.As<UnionAllOp>()) {
-    const auto& ids = union_all->columns;
-    const size_t index = std::find(ids.begin(), ids.end(), column->column) - ids.begin();
+    const size_t index = IndexOf(union_all->columns, column->column).value();
     for (size_t i = 0; i < node.children.size(); ++i) {
       Impose(*node.children[i], MakeColumn(union_all->inputs[i][index], column->type), constraint);
     }

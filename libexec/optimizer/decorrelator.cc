@@ -259,12 +259,11 @@ void Decorrelator::NamePartitions(FlatSubquery& flat,
 
 void Decorrelator::JoinDomain(FlatSubquery& flat, JoinType type) {
   if (shared_outer_ == nullptr) {
-    SharedScanOp read{std::make_shared<SharedPlan>(), OutputColumns(*outer_), {}};
-    const ColumnMap renames = RenewColumns(*outer_, registry_);
-    for (ColumnId id : read.columns) read.sources.push_back(renames.at(id));
-    for (ColumnId id : correlation_) shared_correlation_.push_back(renames.at(id));
+    const SharedScanOp& read = Share(outer_, registry_);
     shared_outer_ = read.plan;
-    shared_outer_->root = std::exchange(outer_, MakePlan(std::move(read)));
+    for (ColumnId id : correlation_) {
+      shared_correlation_.push_back(read.sources.at(IndexOf(read.columns, id).value()));
+    }
   }
   const std::vector<ColumnId> values = AddLabelColumns();
   const std::vector<ColumnId> labels = AddLabelColumns();

@@ -28,6 +28,7 @@ constexpr Pass kPasses[] = {
     {"copy_constraints", Need::kOptional, CopyConstraints},
     {"prune_columns", Need::kOptional, PruneColumns},
     {"merge_projections", Need::kOptional, MergeProjections},
+    {"share_repeated_plans", Need::kOptional, ShareRepeatedPlans},
     {"order_joins", Need::kOptional, OrderJoins},
     {"aggregate_eagerly", Need::kOptional, AggregateEagerly},
     {"simplify_groups", Need::kOptional, SimplifyGroups},

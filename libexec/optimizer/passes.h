@@ -26,6 +26,8 @@ void CopyConstraints(QueryPlan& plan);
 void PruneColumns(QueryPlan& plan);
 // Drops projections that only rename, and folds the others into the node above where it can.
 void MergeProjections(QueryPlan& plan);
+// Runs once an aggregate that the query spells out several times.
+void ShareRepeatedPlans(QueryPlan& plan);
 // Reorders each run of joins by cost.
 void OrderJoins(QueryPlan& plan);
 // Aggregates one input of a join first, when that leaves the join far fewer rows.

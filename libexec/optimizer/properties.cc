@@ -25,11 +25,6 @@ auto FindEntry(const Entries& entries, ColumnId id) -> decltype(entries.data()) 
   return found == entries.end() ? nullptr : &*found;
 }
 
-std::optional<size_t> IndexOf(const std::vector<ColumnId>& ids, ColumnId id) {
-  const auto found = std::find(ids.begin(), ids.end(), id);
-  return found == ids.end() ? std::nullopt : std::optional<size_t>(found - ids.begin());
-}
-
 // Follows columns down to their definitions.
 class NullTracer {
  public:

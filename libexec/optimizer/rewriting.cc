@@ -30,6 +30,11 @@ ColumnSet ColumnsIn(const Conditions& conditions) {
   return ColumnSet(std::move(ids));
 }
 
+std::optional<size_t> IndexOf(const std::vector<ColumnId>& ids, ColumnId id) {
+  const auto found = std::find(ids.begin(), ids.end(), id);
+  return found == ids.end() ? std::nullopt : std::optional<size_t>(found - ids.begin());
+}
+
 ColumnId AddColumnFor(const ExprPtr& expr, ColumnRegistry& registry) {
   return registry.Add(IsColumn(expr) ? registry[expr->column].name : "", expr->type);
 }
@@ -171,6 +176,15 @@ PlanPtr MakeEmpty(std::vector<ColumnId> columns, const ColumnRegistry& registry)
 bool IsEmpty(const PlanNode& node) {
   const auto* values = node.As<ValuesOp>();
   return values != nullptr && values->rows.rows == 0;
+}
+
+const SharedScanOp& Share(PlanPtr& tree, ColumnRegistry& registry) {
+  const auto shared = std::make_shared<SharedPlan>();
+  SharedScanOp read{shared, OutputColumns(*tree), {}};
+  RenewColumns(*tree, registry);
+  read.sources = OutputColumns(*tree);
+  shared->root = std::exchange(tree, MakePlan(std::move(read)));
+  return *tree->As<SharedScanOp>();
 }
 
 std::optional<JoinType> Mirrored(JoinType type) {

@@ -23,6 +23,7 @@ void RewriteBottomUp(QueryPlan& plan, const std::function<void(PlanPtr&)>& visit
 inline ColumnSet ColumnsIn(const ExprPtr& expr) { return ColumnSet(ColumnsOf(expr)); }
 ColumnSet ColumnsIn(const Conditions& conditions);
 inline ColumnSet OutputSet(const PlanNode& node) { return ColumnSet(OutputColumns(node)); }
+std::optional<size_t> IndexOf(const std::vector<ColumnId>& ids, ColumnId id);
 inline bool IsColumn(const ExprPtr& expr) { return expr->kind == ExprKind::kColumn; }
 inline ExprPtr ColumnRef(ColumnId id, const ColumnRegistry& registry) {
   return MakeColumn(id, registry[id].type);
@@ -70,6 +71,9 @@ PlanPtr AddColumns(PlanPtr input, std::vector<NamedExpr> columns, const ColumnRe
 PlanPtr MakeJoin(JoinType type, PlanPtr left, PlanPtr right, Conditions conditions);
 PlanPtr MakeEmpty(std::vector<ColumnId> columns, const ColumnRegistry& registry);
 bool IsEmpty(const PlanNode& node);
+// Moves the tree into a new shared plan, and leaves in its place the read that it returns, which
+// outputs the same columns under the same ids. REQUIRES: the tree is not correlated.
+const SharedScanOp& Share(PlanPtr& tree, ColumnRegistry& registry);
 
 // The type that gives the same rows once the inputs are exchanged; none for kMark and kSingle.
 std::optional<JoinType> Mirrored(JoinType type);
