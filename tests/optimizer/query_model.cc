@@ -124,8 +124,8 @@ constexpr Aggregate kAggregates[] = {
 
 struct JoinKind {
   const char* sql;
-  bool matched;    // Whether rows that match are output: as pairs, unless a side is hidden.
-  bool keeps[2];   // Whether a side's unmatched rows are.
+  bool matched;     // Whether rows that match are output: as pairs, unless a side is hidden.
+  bool keeps[2];    // Whether a side's unmatched rows are.
   int hidden = -1;  // The side that a semi or anti join does not output.
 };
 
@@ -180,9 +180,9 @@ class Generator {
         if (key.empty() || keys.insert(key).second) rows.push_back(row);
       }
       statements.push_back(fmt::format("CREATE TABLE {} {}", table.name, table.definition));
-      statements.push_back(
-          fmt::format("INSERT INTO {} VALUES {}", table.name,
-                      List(rows, ", ", [](const Row& row, size_t) { return "(" + Text(row) + ")"; })));
+      statements.push_back(fmt::format(
+          "INSERT INTO {} VALUES {}", table.name,
+          List(rows, ", ", [](const Row& row, size_t) { return "(" + Text(row) + ")"; })));
     }
     return statements;
   }
@@ -328,37 +328,39 @@ class Generator {
     const Scope both = left.columns + right.columns;
     const bool inner = kind.hidden < 0 && !kind.keeps[0] && !kind.keeps[1];
     const Scalar on = Link(left.columns, right.columns, {both, outer, inner ? depth / 2 : 0});
-    return {fmt::format(fmt::runtime(right_items > 1 ? "{} {} ({}) ON {}" : "{} {} {} ON {}"),
-                        left.sql, kind.sql, right.sql, on.sql),
-            kind.hidden < 0 ? both : (kind.hidden == 1 ? left : right).columns, [=, this] {
-              const Rows sides[] = {left.rows(), right.rows()};
-              std::set<size_t> matched[2];
-              Rows rows;
-              for (size_t i = 0; i < sides[0].size(); ++i) {
-                for (size_t j = 0; j < sides[1].size(); ++j) {
-                  bindings_.Set(both, sides[0][i] + sides[1][j]);
-                  if (on.value() != 1) continue;
-                  matched[0].insert(i);
-                  matched[1].insert(j);
-                  if (kind.hidden < 0) rows.push_back(sides[0][i] + sides[1][j]);
-                }
+    return {
+        fmt::format(fmt::runtime(right_items > 1 ? "{} {} ({}) ON {}" : "{} {} {} ON {}"), left.sql,
+                    kind.sql, right.sql, on.sql),
+        kind.hidden < 0 ? both : (kind.hidden == 1 ? left : right).columns, [=, this] {
+          const Rows sides[] = {left.rows(), right.rows()};
+          std::set<size_t> matched[2];
+          Rows rows;
+          for (size_t i = 0; i < sides[0].size(); ++i) {
+            for (size_t j = 0; j < sides[1].size(); ++j) {
+              bindings_.Set(both, sides[0][i] + sides[1][j]);
+              if (on.value() != 1) continue;
+              matched[0].insert(i);
+              matched[1].insert(j);
+              if (kind.hidden < 0) rows.push_back(sides[0][i] + sides[1][j]);
+            }
+          }
+          for (int side = 0; side < 2; ++side) {
+            for (size_t i = 0; i < sides[side].size() && side != kind.hidden; ++i) {
+              const Row& row = sides[side][i];
+              const Row padding(kind.hidden < 0 ? both.size() - row.size() : 0);
+              if (matched[side].contains(i) ? kind.hidden >= 0 && kind.matched : kind.keeps[side]) {
+                rows.push_back(side == 0 ? row + padding : padding + row);
               }
-              for (int side = 0; side < 2; ++side) {
-                for (size_t i = 0; i < sides[side].size() && side != kind.hidden; ++i) {
-                  const Row& row = sides[side][i];
-                  const Row padding(kind.hidden < 0 ? both.size() - row.size() : 0);
-                  if (matched[side].contains(i) ? kind.hidden >= 0 && kind.matched : kind.keeps[side]) {
-                    rows.push_back(side == 0 ? row + padding : padding + row);
-                  }
-                }
-              }
-              return rows;
-            }};
+            }
+          }
+          return rows;
+        }};
   }
 
   // FROM and WHERE.
   Relation Source(const Scope& outer, size_t depth) {
-    const Relation from = From(outer, depth, Chance(outer.empty() ? 45 : 70) ? 1 : 2 + Below(5) / 2);
+    const Relation from =
+        From(outer, depth, Chance(outer.empty() ? 45 : 70) ? 1 : 2 + Below(5) / 2);
     if (Chance(20)) return from;
     const Context context{from.columns, outer, depth};
     const Scalar where =
@@ -374,8 +376,9 @@ class Generator {
   }
 
   Relation Select(const Relation& source, const std::vector<Scalar>& items, bool distinct) {
-    const std::string list = List(
-        items, ", ", [](const Scalar& item, size_t i) { return fmt::format("{} AS c{}", item.sql, i); });
+    const std::string list = List(items, ", ", [](const Scalar& item, size_t i) {
+      return fmt::format("{} AS c{}", item.sql, i);
+    });
     return {fmt::format("SELECT {}{} FROM {}", distinct ? "DISTINCT " : "", list, source.sql),
             {},
             [=, this] {
@@ -402,8 +405,8 @@ class Generator {
       Scalar argument = Column(source.columns);
       if (Chance(15)) argument = Apply(kArithmetic[0], argument, Column(source.columns + outer));
       calls.emplace_back(Pick(kAggregates), argument);
-      columns.push_back(
-          {fmt::format(fmt::runtime(calls.back().first.format), argument.sql), bindings_.AddSlot()});
+      columns.push_back({fmt::format(fmt::runtime(calls.back().first.format), argument.sql),
+                         bindings_.AddSlot()});
     }
     std::string sql = source.sql;
     if (!keys.empty()) {
@@ -469,16 +472,15 @@ class Generator {
     const std::string keys = List(Row(width), ", ", [&](Cell, size_t i) {
       return fmt::format("{} {}", i + 1, descending ? "DESC NULLS LAST" : "NULLS FIRST");
     });
-    return {fmt::format("{} ORDER BY {} LIMIT {} OFFSET {}", query.sql, keys, limit, offset),
-            {},
-            [=] {
-              Rows rows = query.rows();
-              std::sort(rows.begin(), rows.end());
-              if (descending) std::reverse(rows.begin(), rows.end());
-              if (offset == 1 && !rows.empty()) rows.erase(rows.begin());
-              rows.resize(std::min(rows.size(), limit));
-              return rows;
-            }};
+    return {
+        fmt::format("{} ORDER BY {} LIMIT {} OFFSET {}", query.sql, keys, limit, offset), {}, [=] {
+          Rows rows = query.rows();
+          std::sort(rows.begin(), rows.end());
+          if (descending) std::reverse(rows.begin(), rows.end());
+          if (offset == 1 && !rows.empty()) rows.erase(rows.begin());
+          rows.resize(std::min(rows.size(), limit));
+          return rows;
+        }};
   }
 
   Relation OneRowQuery(const Scope& outer, size_t depth) {
@@ -489,7 +491,8 @@ class Generator {
     const Relation found{fmt::format("{} WHERE {} = {}", keyed.sql, keyed.columns[0].name, key.sql),
                          keyed.columns, [=] {
                            Rows rows = keyed.rows();
-                           std::erase_if(rows, [&](const Row& row) { return row[0] != key.value(); });
+                           std::erase_if(rows,
+                                         [&](const Row& row) { return row[0] != key.value(); });
                            return rows;
                          }};
     return Select(found, {Number({keyed.columns, outer, depth})}, false);
