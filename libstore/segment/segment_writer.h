@@ -6,10 +6,10 @@
 
 #include "libstore/base/file_system.h"
 #include "libstore/column/batch.h"
+#include "libstore/encoding/page_rows.h"
 
 namespace stele {
 
-inline constexpr size_t kPageRows = 4096;
 inline constexpr size_t kMaxSegmentRows = size_t{1} << 20;
 
 struct SegmentColumn {
@@ -26,8 +26,9 @@ struct SegmentLayout {
   std::vector<size_t> primary_key;
 };
 
-// Encodes `rows` as one segment, using idle threads, and returns its size in bytes. The caller syncs.
-// REQUIRES: 1 to kMaxSegmentRows rows in sort-key order, with the layout's columns in either form.
+// Encodes `rows` as one segment, using idle threads, and returns its size in bytes. The caller
+// syncs. REQUIRES: 1 to kMaxSegmentRows rows in sort-key order, with the layout's columns in either
+// form.
 uint64_t WriteSegment(const SegmentLayout& layout, const Batch& rows, WritableFile& file);
 
 }  // namespace stele

@@ -1,0 +1,376 @@
+#include "libstore/encoding/kernels.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "libstore/encoding/checksum_avx2.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "libstore/encoding/kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#undef STELE_TARGET_HAS_AVX2
+#define STELE_TARGET_HAS_AVX2 (HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2)
+
+HWY_BEFORE_NAMESPACE();
+namespace stele::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using CodeTag = hn::CappedTag<uint32_t, kPackedLanes>;
+using ValueTag = hn::CappedTag<uint64_t, 8>;
+constexpr CodeTag kCodes;
+constexpr ValueTag kValues;
+
+template <typename Tag>
+HWY_INLINE uint64_t BitsOf(Tag tag, hn::Mask<Tag> mask) {
+  uint8_t bytes[8] = {};
+  hn::StoreMaskBits(tag, mask, bytes);
+  return LoadUnaligned<uint64_t>(bytes);
+}
+
+// Stores the lanes that the low bits of `bits` choose, and returns the end of them.
+HWY_INLINE uint32_t* StoreChosen(hn::Vec<CodeTag> codes, uint64_t bits, uint32_t* out) {
+  bits &= (uint64_t{1} << hn::Lanes(kCodes)) - 1;
+  const auto chosen = hn::LoadMaskBits(kCodes, reinterpret_cast<const uint8_t*>(&bits));
+  hn::StoreU(hn::Compress(codes, chosen), kCodes, out);
+  return out + std::popcount(bits);
+}
+
+HWY_INLINE hn::Vec<CodeTag> LoadWords(const std::byte* bytes) {
+  const hn::Repartition<uint8_t, CodeTag> tag;
+  return hn::BitCast(kCodes, hn::LoadU(tag, reinterpret_cast<const uint8_t*>(bytes)));
+}
+
+HWY_INLINE void StoreWords(hn::Vec<CodeTag> words, std::byte* bytes) {
+  const hn::Repartition<uint8_t, CodeTag> tag;
+  hn::StoreU(hn::BitCast(tag, words), tag, reinterpret_cast<uint8_t*>(bytes));
+}
+
+// The vector of codes from `index`. A code within one word is rotated rather than joined.
+HWY_INLINE hn::Vec<CodeTag> UnpackVector(const std::byte* packed, unsigned width, size_t index) {
+  const auto bit = static_cast<uint32_t>(index / kPackedLanes * width);
+  packed += index % kPackedLanes * sizeof(uint32_t);
+  const auto first = LoadWords(packed + bit / 32 * kPackedRowBytes);
+  const auto last = LoadWords(packed + (bit + width - 1) / 32 * kPackedRowBytes);
+#if STELE_TARGET_HAS_AVX2
+  const auto joined =
+      hn::Or(hn::Shr(first, hn::Set(kCodes, bit % 32)), hn::Shl(last, hn::Set(kCodes, -bit % 32)));
+#else
+  const auto joined = hn::Or(hn::ShiftRightSame(first, static_cast<int>(bit % 32)),
+                             hn::ShiftLeftSame(last, static_cast<int>(-bit % 32)));
+#endif
+  return hn::And(joined, hn::Set(kCodes, ~uint32_t{0} >> (32 - width)));
+}
+
+uint64_t ChecksumBytes(const void* bytes, size_t size) {
+#if STELE_TARGET_HAS_AVX2
+  return ChecksumAvx2(bytes, size);
+#else
+  return XXH3_64bits(bytes, size);
+#endif
+}
+
+HWY_INLINE uint64_t Distance(int64_t value, int64_t base) {
+  return static_cast<uint64_t>(value) - static_cast<uint64_t>(base);
+}
+
+IntegerProfile Profile(const int64_t* values, size_t count) {
+  int64_t min = values[0];
+  int64_t max = min;
+  int64_t min_delta = count > 1 ? static_cast<int64_t>(Distance(values[1], values[0])) : 0;
+  int64_t max_delta = min_delta;
+  size_t runs = 1;
+  for (size_t i = 1; i < count; ++i) {
+    const int64_t value = values[i];
+    const auto delta = static_cast<int64_t>(Distance(value, values[i - 1]));
+    min = value < min ? value : min;
+    max = value > max ? value : max;
+    min_delta = delta < min_delta ? delta : min_delta;
+    max_delta = delta > max_delta ? delta : max_delta;
+    runs += delta != 0 ? 1 : 0;
+  }
+  return {count, min, max, min_delta, max_delta, runs};
+}
+
+HWY_INLINE uint64_t Divide(uint64_t dividend, ExactDivisor divisor) {
+  const uint64_t product = dividend * divisor.inverse;
+  return (product >> divisor.shift) | (product << 1 << (63 - divisor.shift));
+}
+
+uint64_t MaxQuotient(const int64_t* values, size_t count, int64_t base, ExactDivisor divisor) {
+  uint64_t max = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t quotient = Divide(Distance(values[i], base), divisor);
+    max = quotient > max ? quotient : max;
+  }
+  return max;
+}
+
+void ToCodes(const int64_t* values, size_t count, int64_t base, ExactDivisor divisor,
+             bool high_half, uint32_t* codes) {
+  if (divisor.inverse == 1 && divisor.shift == 0 && !high_half) {
+    for (size_t i = 0; i < count; ++i) codes[i] = static_cast<uint32_t>(Distance(values[i], base));
+    return;
+  }
+  const int dropped = high_half ? 32 : 0;
+  for (size_t i = 0; i < count; ++i) {
+    codes[i] = static_cast<uint32_t>(Divide(Distance(values[i], base), divisor) >> dropped);
+  }
+}
+
+void FromCodes(const uint32_t* codes, size_t count, int64_t base, uint64_t step, int64_t* values) {
+  auto* const out = reinterpret_cast<uint64_t*>(values);
+  if (step > UINT32_MAX || (step != 1 && hn::Lanes(kValues) == 1)) {
+    for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint64_t>(base) + codes[i] * step;
+    return;
+  }
+  const hn::Rebind<uint32_t, ValueTag> narrow;
+  const auto bases = hn::Set(kValues, static_cast<uint64_t>(base));
+  for (size_t i = 0; i < count; i += hn::Lanes(kValues)) {
+    auto wide = hn::PromoteTo(kValues, hn::LoadU(narrow, codes + i));
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Repartition<uint32_t, ValueTag> halves;
+    if (step != 1) {
+      wide = hn::MulEven(hn::BitCast(halves, wide), hn::Set(halves, static_cast<uint32_t>(step)));
+    }
+#endif
+    hn::StoreU(hn::Add(wide, bases), kValues, out + i);
+  }
+}
+
+void PrefixSum(int64_t* values, size_t count) {
+  auto* const sums = reinterpret_cast<uint64_t*>(values);
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+  const __m512i zero = _mm512_setzero_si512();
+  __m512i carry = zero;
+  for (size_t i = 0; i < count; i += 8) {
+    __m512i sum = _mm512_loadu_si512(sums + i);
+    sum = _mm512_add_epi64(sum, _mm512_maskz_alignr_epi64(0xFF, sum, zero, 7));
+    sum = _mm512_add_epi64(sum, _mm512_maskz_alignr_epi64(0xFF, sum, zero, 6));
+    sum = _mm512_add_epi64(sum, _mm512_maskz_alignr_epi64(0xFF, sum, zero, 4));
+    _mm512_storeu_si512(sums + i, _mm512_add_epi64(sum, carry));
+    carry =
+        _mm512_add_epi64(carry, _mm512_maskz_permutexvar_epi64(0xFF, _mm512_set1_epi64(7), sum));
+  }
+#else
+  uint64_t sum = 0;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) sums[i] = sum += sums[i];
+#endif
+}
+
+void Pack(uint32_t* codes, size_t count, unsigned width, std::byte* packed) {
+  for (; count % kPackedLanes != 0; ++count) codes[count] = 0;
+  for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
+    std::byte* out = packed + lane * sizeof(uint32_t);
+    auto words = hn::Zero(kCodes);
+    int used = 0;
+    for (size_t i = lane; i < count; i += kPackedLanes) {
+      const auto next = hn::LoadU(kCodes, codes + i);
+      words = hn::Or(words, hn::ShiftLeftSame(next, used));
+      used += static_cast<int>(width);
+      if (used < 32) continue;
+      StoreWords(words, out);
+      out += kPackedRowBytes;
+      used -= 32;
+      words = hn::ShiftRightSame(hn::ShiftRight<1>(next), static_cast<int>(width) - used - 1);
+    }
+    if (used != 0) StoreWords(words, out);
+  }
+}
+
+void Unpack(const std::byte* packed, unsigned width, size_t count, uint32_t* codes) {
+  for (size_t row = 0; row * kPackedLanes < count; ++row) {
+    for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
+      const size_t index = row * kPackedLanes + lane;
+      hn::StoreU(UnpackVector(packed, width, index), kCodes, codes + index);
+    }
+  }
+}
+
+void UnpackMasked(const std::byte* packed, unsigned width, size_t count, const uint64_t* mask,
+                  uint32_t* codes) {
+  for (size_t row = 0; row * kPackedLanes < count; ++row) {
+    const uint64_t bits = LoadUnaligned<uint16_t>(reinterpret_cast<const char*>(mask) + 2 * row);
+    for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
+      codes =
+          StoreChosen(UnpackVector(packed, width, row * kPackedLanes + lane), bits >> lane, codes);
+    }
+  }
+}
+
+// Fills `bits` from test(index), which gives the bits of the vector at that index.
+template <typename Tag, typename Test>
+HWY_INLINE void FillBitsByVector(Tag tag, size_t count, uint64_t* bits, Test test) {
+  for (size_t word = 0; word < WordsFor(count); ++word) {
+    uint64_t passed = 0;
+    for (size_t i = 0; i < 64; i += hn::Lanes(tag)) passed |= test(word * 64 + i) << i;
+    bits[word] = passed;
+  }
+}
+
+void TestCodeRange(const uint32_t* codes, size_t count, CodeRange range, uint64_t* bits) {
+  FillBitsByVector(kCodes, count, bits, [=](size_t i) HWY_ATTR {
+    const auto offsets = hn::Sub(hn::LoadU(kCodes, codes + i), hn::Set(kCodes, range.low));
+    return BitsOf(kCodes, hn::Eq(hn::Min(offsets, hn::Set(kCodes, range.span)), offsets));
+  });
+}
+
+// `words_of(bit numbers)` gives the 32-bit words of the bitmap that hold those bits.
+template <typename WordsOf>
+HWY_INLINE void TestBitmapWords(const uint32_t* codes, size_t count, CodeRange range,
+                                uint32_t first_bit, uint64_t* bits, WordsOf words_of) {
+  FillBitsByVector(kCodes, count, bits, [=](size_t i) HWY_ATTR {
+    const auto offsets = hn::Sub(hn::LoadU(kCodes, codes + i), hn::Set(kCodes, range.low));
+    const auto clamped = hn::Min(offsets, hn::Set(kCodes, range.span));
+    const auto bit = hn::Add(clamped, hn::Set(kCodes, first_bit));
+    const auto member = hn::Shl(hn::Set(kCodes, 1), hn::And(bit, hn::Set(kCodes, 31)));
+    return BitsOf(kCodes, hn::And(hn::Eq(clamped, offsets), hn::TestBit(words_of(bit), member)));
+  });
+}
+
+void TestCodeBitmap(const uint32_t* codes, size_t count, CodeRange range, const uint64_t* members,
+                    uint32_t first_bit, uint64_t* bits) {
+  const hn::RebindToSigned<CodeTag> indexes;
+  const auto* const words = reinterpret_cast<const uint32_t*>(members);
+  if ((first_bit + range.span) / 32 < hn::Lanes(kCodes)) {
+    // The whole bitmap fits one register.
+    const auto* const bytes = reinterpret_cast<const std::byte*>(members);
+    TestBitmapWords(codes, count, range, first_bit, bits, [=](hn::Vec<CodeTag> bit) HWY_ATTR {
+      return hn::TableLookupLanes(LoadWords(bytes),
+                                  hn::IndicesFromVec(kCodes, hn::ShiftRight<5>(bit)));
+    });
+    return;
+  }
+  TestBitmapWords(codes, count, range, first_bit, bits, [=](hn::Vec<CodeTag> bit) HWY_ATTR {
+    return hn::GatherIndex(kCodes, words, hn::BitCast(indexes, hn::ShiftRight<5>(bit)));
+  });
+}
+
+void TestValueRange(const int64_t* values, size_t count, int64_t low, int64_t high,
+                    uint64_t* bits) {
+  const hn::RebindToSigned<ValueTag> tag;
+  FillBitsByVector(tag, count, bits, [=](size_t i) HWY_ATTR {
+    const auto next = hn::LoadU(tag, values + i);
+    const auto outside = hn::Or(hn::Lt(next, hn::Set(tag, low)), hn::Gt(next, hn::Set(tag, high)));
+    return BitsOf(tag, hn::Not(outside));
+  });
+}
+
+HWY_INLINE uint64_t DepositWord(uint64_t bits, uint64_t mask) {
+#if STELE_TARGET_HAS_AVX2
+  return _pdep_u64(bits, mask);
+#else
+  uint64_t deposited = 0;
+  for (; mask != 0; mask &= mask - 1, bits >>= 1) deposited |= mask & -mask & -(bits & 1);
+  return deposited;
+#endif
+}
+
+void DepositBits(const PageMask& bits, PageMask& mask) {
+  size_t used = 0;
+  for (uint64_t& word : mask) {
+    const size_t next = std::min(used / 64 + 1, bits.size() - 1);
+    const uint64_t window =
+        (bits[used / 64] >> (used % 64)) | (bits[next] << 1 << (63 - used % 64));
+    used += std::popcount(word);
+    word = DepositWord(window, word);
+  }
+}
+
+void ListBits(const uint64_t* mask, size_t count, uint32_t* positions) {
+  const uint32_t* const end = positions + count;
+  // Listing a fixed number of bits for every word saves a mispredicted branch on most of them.
+  constexpr int kBitsPerStep = 4;
+  const bool sparse = count * hn::Lanes(kCodes) < 2048 || hn::Lanes(kCodes) < 8;
+  for (uint32_t first = 0; positions < end; first += 64, ++mask) {
+    uint64_t word = *mask;
+    if (sparse) {
+      uint32_t* out = positions;
+      positions += std::popcount(word);
+      do {
+        for (int i = 0; i < kBitsPerStep; ++i, word &= word - 1) {
+          *out++ = first + std::countr_zero(word);
+        }
+      } while (word != 0);
+    } else {
+      for (uint32_t i = 0; i < 64; i += hn::Lanes(kCodes)) {
+        const auto all = hn::Add(hn::Iota(kCodes, 0), hn::Set(kCodes, first + i));
+        positions = StoreChosen(all, word >> i, positions);
+      }
+    }
+  }
+}
+
+// For the bits of rows 1 to 7 in a group of eight, each row's run counted from that of row 0.
+constexpr auto kRunOffsets = [] {
+  std::array<std::array<int32_t, 8>, 128> offsets{};
+  for (unsigned starts = 0; starts < offsets.size(); ++starts) {
+    for (unsigned row = 1; row < 8; ++row) {
+      offsets[starts][row] = offsets[starts][row - 1] + static_cast<int>((starts >> (row - 1)) & 1);
+    }
+  }
+  return offsets;
+}();
+
+void ExpandRuns(const int64_t* runs, const uint64_t* starts, size_t count, int64_t* values) {
+  const hn::RebindToSigned<ValueTag> tag;
+  const hn::Rebind<int32_t, ValueTag> narrow;
+  const size_t lanes = hn::Lanes(tag);
+  size_t started = 0;
+  for (size_t i = 0; i < count; i += lanes) {
+    const uint64_t bits = (starts[i / 64] >> (i % 64)) & ((uint64_t{1} << lanes) - 1);
+    const auto offsets = hn::PromoteTo(tag, hn::LoadU(narrow, kRunOffsets[bits / 2].data()));
+    const auto nearby = hn::LoadU(tag, runs + (started + bits % 2 - 1));
+    hn::StoreU(hn::TableLookupLanes(nearby, hn::IndicesFromVec(tag, offsets)), tag, values + i);
+    started += std::popcount(bits);
+  }
+}
+
+void MarkSeparators(const char* text, size_t words, uint64_t* bits) {
+  const hn::CappedTag<uint8_t, 64> tag;
+  FillBitsByVector(tag, words * 64, bits, [=](size_t i) HWY_ATTR {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const uint8_t*>(text) + i);
+    return BitsOf(tag, hn::Lt(bytes, hn::Set(tag, '0')));
+  });
+}
+
+constexpr KernelTable kTable = {
+    .checksum = ChecksumBytes,
+    .profile = Profile,
+    .max_quotient = MaxQuotient,
+    .to_codes = ToCodes,
+    .from_codes = FromCodes,
+    .prefix_sum = PrefixSum,
+    .pack = Pack,
+    .unpack = Unpack,
+    .unpack_masked = UnpackMasked,
+    .test_code_range = TestCodeRange,
+    .test_code_bitmap = TestCodeBitmap,
+    .test_value_range = TestValueRange,
+    .deposit_bits = DepositBits,
+    .list_bits = ListBits,
+    .expand_runs = ExpandRuns,
+    .mark_separators = MarkSeparators,
+};
+
+const KernelTable* TargetKernels() { return &kTable; }
+
+}  // namespace
+}  // namespace stele::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace stele {
+
+HWY_EXPORT(TargetKernels);
+
+const KernelTable& Kernels() { return *HWY_DYNAMIC_DISPATCH(TargetKernels)(); }
+
+}  // namespace stele
+#endif

@@ -1,0 +1,246 @@
+// A scan has three steps. Page filters leave candidates, which are gathered over pages until they
+// fill a batch. Row filters thin the candidates. What survives is gathered again, and decoded.
+#include "libstore/segment/segment_scanner.h"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "libstore/base/cancellation.h"
+#include "libstore/segment/filter_record.h"
+#include "libstore/segment/page_filter.h"
+#include "libstore/segment/segment_reader.h"
+
+namespace stele {
+namespace {
+
+constexpr double kMinBitmapRejection = 0.1;
+constexpr double kMinRowFilterRejection = 0.2;
+// Fewer survivors than this wait for more, though what was decoded for them is then lost.
+constexpr size_t kMinLoneRows = kBatchRows / 4;
+
+struct PageStage {
+  PageFilter filter;
+  bool optional = false;
+  FilterRecord record{optional ? kMinBitmapRejection : 0};
+  Overlap overlap = Overlap::kSome;  // With the current page.
+};
+
+struct RowStage {
+  const RowFilter* filter;
+  std::unique_ptr<RowPredicate> predicate;
+  FilterRecord record{filter->optional ? kMinRowFilterRejection : 0};
+};
+
+// One step of a bubble sort for each call: the order changes rarely, and little at a time.
+template <typename Stage>
+void ImproveOrder(std::vector<Stage>& stages) {
+  constexpr double kMargin = 0.9;
+  for (size_t i = stages.size(); i-- > 1;) {
+    if (stages[i].record.rank() < kMargin * stages[i - 1].record.rank()) {
+      std::swap(stages[i], stages[i - 1]);
+    }
+  }
+}
+
+}  // namespace
+
+class SegmentScanner::Impl {
+ public:
+  Impl(std::vector<SegmentColumn> columns, const ScanSpec& spec)
+      : columns_(std::move(columns)), spec_(spec), states_(columns_.size()) {
+    for (const RangeFilter& range : spec.ranges) {
+      page_stages_.push_back({PageFilter(range, columns_[range.column].type.physical())});
+    }
+    for (const InFilter& list : spec.in_lists) {
+      page_stages_.push_back({PageFilter(list, columns_[list.column].type.physical())});
+    }
+    for (const BitmapFilter& bitmap : spec.bitmaps) {
+      page_stages_.push_back({PageFilter(bitmap), true});
+    }
+    for (const RowFilter& filter : spec.row_filters) {
+      row_stages_.push_back({&filter, filter.make_predicate()});
+      for (const size_t column : filter.columns) ++states_[column].uses;
+    }
+    for (const size_t column : spec.columns) ++states_[column].uses;
+  }
+
+  void Seek(std::shared_ptr<const Segment> segment, PageRange pages,
+            std::shared_ptr<const Array<uint64_t>> deleted) {
+    pages_ = {};
+    live_.Clear();
+    DropCandidates();
+    if (segment != segment_) {
+      segment_.reset();  // Until the filters are bound to it, which may throw.
+      for (ColumnState& state : states_) state.chunk = nullptr;
+      for (PageStage& stage : page_stages_) {
+        stage.filter.Bind(SegmentReader::Of(*segment).Chunk(columns_[stage.filter.column()].id));
+      }
+      segment_ = std::move(segment);
+    }
+    pages_ = pages;
+    deleted_ = std::move(deleted);
+  }
+
+  bool Next(Batch& batch) {
+    batch.columns.clear();  // First, so that its memory is used again while it is in the cache.
+    survivors_.Clear();
+    while (!candidates_.empty() || FindCandidates()) {
+      if (survivors_.empty() && (row_stages_.empty() || candidates_.size() >= kMinLoneRows)) {
+        Emit(candidates_, true, batch);
+        DropCandidates();
+        return true;
+      }
+      if (candidates_.size() >= kMinLoneRows ||
+          survivors_.size() + candidates_.size() > kBatchRows) {
+        break;
+      }
+      survivors_.Add(candidates_);
+      DropCandidates();
+    }
+    Emit(survivors_, false, batch);
+    return batch.rows != 0;
+  }
+
+  const ScanCounters& counters() const { return counters_; }
+
+ private:
+  struct ColumnState {
+    size_t uses = 0;  // By row filters and the output.
+    const ChunkReader* chunk = nullptr;
+    std::optional<Column> decoded;  // For the candidates.
+  };
+
+  const ChunkReader& Chunk(size_t column) {
+    const ChunkReader*& chunk = states_[column].chunk;
+    if (chunk == nullptr) chunk = &SegmentReader::Of(*segment_).Chunk(columns_[column].id);
+    return *chunk;
+  }
+
+  uint64_t& CounterFor(bool optional) {
+    return optional ? counters_.runtime_filtered : counters_.predicate_filtered;
+  }
+
+  // Leaves the page's rows that pass in live_.
+  void FilterPage(size_t page) {
+    const size_t rows = std::min<size_t>(kPageRows, segment_->rows() - page * kPageRows);
+    for (PageStage& stage : page_stages_) {
+      stage.overlap = stage.filter.Judge(page);
+      if (stage.overlap != Overlap::kNone) continue;
+      (stage.optional ? counters_.runtime_filtered : counters_.zone_map_filtered) += rows;
+      return;
+    }
+    live_ = LiveRows(rows);
+    if (deleted_ != nullptr) live_.Remove(deleted_->data() + page * (kPageRows / 64));
+    counters_.delete_filtered += rows - live_.count();
+
+    for (PageStage& stage : page_stages_) {
+      const size_t before = live_.count();
+      if (before == 0) break;
+      if (stage.overlap == Overlap::kAll || stage.record.Rests(before)) continue;
+      stage.filter.Apply(page, live_);
+      stage.record.Observe(before, live_.count(),
+                           stage.filter.CostPerRow() * static_cast<double>(before));
+      CounterFor(stage.optional) += before - live_.count();
+    }
+    ImproveOrder(page_stages_);
+  }
+
+  // A page that would overfill the candidates waits in live_.
+  void GatherCandidates() {
+    while (candidates_.size() + live_.count() <= kBatchRows) {
+      if (live_.count() != 0) {
+        candidates_.Add(pages_.begin - 1, live_);
+        live_.Clear();
+      }
+      if (pages_.begin >= pages_.end || candidates_.size() > kBatchRows / 2) return;
+      FilterPage(pages_.begin++);
+    }
+  }
+
+  void ApplyRowFilter(RowStage& stage) {
+    const auto start = std::chrono::steady_clock::now();
+    input_.rows = candidates_.size();
+    for (const size_t column : stage.filter->columns) {
+      ColumnState& state = states_[column];
+      input_.columns.push_back(state.decoded ? *state.decoded : Chunk(column).Read(candidates_));
+      if (state.uses > 1) state.decoded = input_.columns.back();
+    }
+    kept_.resize(input_.rows);
+    const RowSpan kept(kept_.data(), stage.predicate->Select(input_, kept_.data()));
+    input_.columns.clear();
+    const std::chrono::duration<double, std::nano> spent = std::chrono::steady_clock::now() - start;
+    stage.record.Observe(input_.rows, kept.size(), spent.count());
+    CounterFor(stage.filter->optional) += input_.rows - kept.size();
+
+    if (kept.size() == input_.rows) return;
+    candidates_.Keep(kept);
+    for (ColumnState& state : states_) {
+      if (state.decoded) state.decoded = state.decoded->Gather(kept);
+    }
+  }
+
+  // Goes on until some rows pass every filter, or the pages end.
+  bool FindCandidates() {
+    while (candidates_.empty()) {
+      ThrowIfCancelled();
+      DropCandidates();
+      GatherCandidates();
+      if (candidates_.empty()) return false;
+      for (RowStage& stage : row_stages_) {
+        if (!candidates_.empty() && !stage.record.Rests(candidates_.size())) ApplyRowFilter(stage);
+      }
+      ImproveOrder(row_stages_);
+    }
+    return true;
+  }
+
+  void DropCandidates() {
+    candidates_.Clear();
+    if (row_stages_.empty()) return;
+    for (ColumnState& state : states_) state.decoded.reset();
+  }
+
+  void Emit(const RowSet& rows, bool are_candidates, Batch& batch) {
+    batch.rows = rows.size();
+    if (rows.empty()) return;
+    batch.columns.reserve(spec_.columns.size());
+    for (const size_t column : spec_.columns) {
+      const std::optional<Column>& decoded = states_[column].decoded;
+      batch.columns.push_back(are_candidates && decoded ? *decoded : Chunk(column).Read(rows));
+    }
+    counters_.rows_returned += rows.size();
+  }
+
+  std::vector<SegmentColumn> columns_;
+  const ScanSpec& spec_;
+  std::vector<ColumnState> states_;
+  std::vector<PageStage> page_stages_;
+  std::vector<RowStage> row_stages_;
+  ScanCounters counters_;
+
+  std::shared_ptr<const Segment> segment_;
+  PageRange pages_;  // Those not yet filtered.
+  std::shared_ptr<const Array<uint64_t>> deleted_;
+  LiveRows live_;
+  RowSet candidates_;
+  RowSet survivors_;
+  Batch input_;
+  Array<uint32_t> kept_;
+};
+
+SegmentScanner::SegmentScanner(std::vector<SegmentColumn> columns, const ScanSpec& spec)
+    : impl_(std::make_unique<Impl>(std::move(columns), spec)) {}
+
+SegmentScanner::~SegmentScanner() = default;
+
+void SegmentScanner::Seek(std::shared_ptr<const Segment> segment, PageRange pages,
+                          std::shared_ptr<const Array<uint64_t>> deleted) {
+  impl_->Seek(std::move(segment), pages, std::move(deleted));
+}
+
+bool SegmentScanner::Next(Batch& batch) { return impl_->Next(batch); }
+
+const ScanCounters& SegmentScanner::counters() const { return impl_->counters(); }
+
+}  // namespace stele
