@@ -1,0 +1,65 @@
+// Function calls and arithmetic.
+
+#include <algorithm>
+
+#include "libexec/expr/make_expr.h"
+#include "libexec/plan/binder/context_functions.h"
+#include "libexec/plan/binder/literals.h"
+#include "libexec/plan/binder/query_binder.h"
+
+namespace stele {
+namespace {
+
+constexpr std::string_view kAdditions[] = {"add", "date_add", "adddate"};
+constexpr std::string_view kSubtractions[] = {"subtract", "date_sub", "subdate"};
+
+bool IsInterval(const ast::ExpressionPtr& syntax) {
+  return syntax->kind == ast::ExpressionKind::kInterval;
+}
+
+bool IsDateArithmetic(const ast::Expression& call) {
+  if (call.args.size() != 2) return false;
+  if (call.text == "add" && IsInterval(call.args[0])) return true;
+  return IsInterval(call.args[1]) && (std::ranges::count(kAdditions, call.text) > 0 ||
+                                      std::ranges::count(kSubtractions, call.text) > 0);
+}
+
+// A constant such as '3' becomes a number, and one such as 1.5 is refused rather than cut.
+ExprPtr IntervalAmount(ExprPtr amount) {
+  if (amount->kind != ExprKind::kConstant || amount->value.is_null() || amount->type.is_integer()) {
+    return amount;
+  }
+  const std::optional<Int128> whole = WholeNumber(*amount);
+  if (!whole) Fail(ErrorCode::kInvalid, "an INTERVAL is a whole number of its unit");
+  return MakeCast(MakeConstant(Value::Integer(*whole), DataType::LargeInt()), DataType::BigInt());
+}
+
+}  // namespace
+
+ExprPtr QueryBinder::BindCall(const ast::Expression& call, const Frame& frame) {
+  if (IsAggregateFunction(call.text)) return BindAggregate(call, frame);
+  if (IsDateArithmetic(call)) return BindDateArithmetic(call, frame);
+  Exprs args = BindArguments(call, frame);
+  return At(call.offset, [&] {
+    ExprPtr result = CallContextFunction(call.text, args, context_);
+    if (result == nullptr) result = MakeCall(call.text, std::move(args));
+    if (call.distinct) {
+      Fail(ErrorCode::kInvalid, "{}() is not an aggregate, so it takes no DISTINCT", call.text);
+    }
+    return result;
+  });
+}
+
+ExprPtr QueryBinder::BindDateArithmetic(const ast::Expression& call, const Frame& frame) {
+  const size_t interval_position = IsInterval(call.args[1]) ? 1 : 0;
+  const ast::Expression& interval = *call.args[interval_position];
+  const ExprPtr date = Bind(*call.args[1 - interval_position], frame);
+  ExprPtr amount = Bind(*interval.args[0], frame);
+  amount = At(interval.offset, [&] { return IntervalAmount(amount); });
+  return At(call.offset, [&] {
+    if (std::ranges::count(kSubtractions, call.text) > 0) amount = MakeCall("negate", {amount});
+    return MakeCall(interval.text + "s_add", {date, amount});
+  });
+}
+
+}  // namespace stele

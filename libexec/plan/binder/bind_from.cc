@@ -1,0 +1,148 @@
+// Tables, views and derived tables.
+
+#include <algorithm>
+
+#include "libexec/plan/binder/query_binder.h"
+#include "libexec/sql/parser.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+
+const Snapshot& QueryBinder::snapshot() {
+  if (snapshot_ == nullptr) snapshot_ = context_.snapshot();
+  return *snapshot_;
+}
+
+QueryBinder::Source QueryBinder::AsSource(Relation relation, const std::string& database,
+                                          const std::string& table) {
+  Source source{std::move(relation.plan), {}};
+  for (size_t i = 0; i < relation.ids.size(); ++i) {
+    source.scope.Add({database, table, std::move(relation.names[i]), relation.ids[i]});
+  }
+  return source;
+}
+
+QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
+                                           const Surroundings& outer) {
+  const Descent descent(*this, 1);
+  Relation relation;
+  std::string database;
+  std::string alias = table.alias;
+  if (const auto* join = std::get_if<ast::Join>(&table.source)) {
+    Source joined = BindJoin(*join, outer);
+    if (alias.empty()) return joined;
+    relation.plan = std::move(joined.plan);
+    for (const ScopeColumn& column : joined.scope.columns()) {
+      if (column.needs_qualifier) continue;
+      relation.ids.push_back(column.id);
+      relation.names.push_back(column.name);
+    }
+  } else if (const auto* query = std::get_if<ast::QueryPtr>(&table.source)) {
+    relation = BindQuery(**query, outer);
+  } else {
+    const auto& name = std::get<ast::ObjectName>(table.source);
+    if (alias.empty()) alias = name.name;
+    const CommonTables* const visible = name.database.empty() ? outer.with : nullptr;
+    const CommonTables* with = visible;
+    while (with != nullptr && !with->tables.contains(name.name)) with = with->outer;
+    if (with != nullptr) {
+      relation = ReadCommonTable(with->tables.at(name.name));
+    } else {
+      const TableName stored{name.database.empty() ? database_ : name.database, name.name};
+      relation = BindStored(stored, name.offset, alias, visible);
+      if (table.alias.empty()) database = stored.database;
+    }
+  }
+  Rename(relation, table.column_names);
+  return AsSource(std::move(relation), database, alias);
+}
+
+std::shared_ptr<const TableSnapshot> QueryBinder::FindTable(const ast::ObjectName& name) {
+  const TableName stored = ResolveName(name, context_);
+  return At(name.offset, [&] {
+    if (snapshot().FindView(stored)) {
+      Fail(ErrorCode::kInvalid, "{} is a view; name one of its tables",
+           QuoteForMessage(stored.ToString()));
+    }
+    return snapshot().GetTable(stored);
+  });
+}
+
+Relation QueryBinder::BindStored(const ast::ObjectName& name) {
+  return BindStored(ResolveName(name, context_), name.offset, name.name, nullptr);
+}
+
+Relation QueryBinder::BindStored(const TableName& name, size_t offset, const std::string& alias,
+                                 const CommonTables* with) {
+  std::shared_ptr<const TableSnapshot> table;
+  std::optional<ViewDefinition> view;
+  try {
+    table = snapshot().FindTable(name);
+    if (table == nullptr) view = snapshot().FindView(name);
+    if (table == nullptr && !view) table = snapshot().GetTable(name);
+  } catch (const Error& error) {
+    std::vector<std::string> common;
+    for (; with != nullptr && error.code() == ErrorCode::kNotFound; with = with->outer) {
+      for (const auto& entry : with->tables) common.push_back(entry.first);
+    }
+    if (const std::string nearest = DidYouMean(name.table, common); !nearest.empty()) {
+      FailAt(offset, error.code(), "unknown table {}{}", QuoteForMessage(name.table), nearest);
+    }
+    FailAt(offset, error.code(), "{}", error.what());
+  }
+  if (view) return ExpandView(name, *view, offset);
+
+  Relation relation;
+  ScanOp scan;
+  for (const ColumnSchema& column : table->schema().columns) {
+    relation.ids.push_back(builder_.AddColumn(column.name, column.type));
+    relation.names.push_back(column.name);
+    scan.columns.push_back({relation.ids.back(), scan.columns.size()});
+  }
+  scan.table = std::move(table);
+  scan.alias = alias;
+  relation.plan = builder_.Node(std::move(scan));
+  return relation;
+}
+
+Relation QueryBinder::ExpandView(const TableName& name, const ViewDefinition& view, size_t offset) {
+  const std::string quoted = QuoteForMessage(name.ToString());
+  if (std::ranges::find(open_views_, name) != open_views_.end()) {
+    FailAt(offset, ErrorCode::kInvalid, "view {} would read itself", quoted);
+  }
+  ParsedView& parsed = parsed_views_[{name.database, name.table}];
+  const StatementText* const outer_text = std::exchange(text_, &parsed.text);
+  std::string outer_database = std::exchange(database_, view.default_database);
+  open_views_.push_back(name);
+  Relation relation;
+  try {
+    if (parsed.query == nullptr) {
+      parsed.text = {view.query, "in view " + quoted};
+      ast::Statement statement = Parse(parsed.text);
+      auto* query = std::get_if<ast::QueryStatement>(&statement.body);
+      if (query == nullptr) FailAt(0, ErrorCode::kInvalid, "its text is not a query");
+      parsed.query = std::move(query->query);
+      builder_.AllowFor(view.query);
+    }
+    relation = BindQuery(*parsed.query);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kLimitExceeded) throw;
+    // The user is shown the line of their own statement, and only told the place in the view.
+    const std::string_view message = error.what();
+    stele::FailAt(*outer_text, offset, error.code(), message.substr(0, message.find('\n')));
+  }
+  open_views_.pop_back();
+  database_ = std::move(outer_database);
+  text_ = outer_text;
+
+  if (view.column_names.empty()) return relation;
+  if (view.column_names.size() != relation.names.size()) {
+    FailAt(offset, ErrorCode::kInvalid,
+           "view {} names {} columns, but its query now has {}; create it again", quoted,
+           view.column_names.size(), relation.names.size());
+  }
+  relation.names = view.column_names;
+  return relation;
+}
+
+}  // namespace stele

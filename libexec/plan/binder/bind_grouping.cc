@@ -1,0 +1,131 @@
+// GROUP BY and aggregates. Expressions are matched with groups as they are written, since binding
+// folds and reorders them.
+
+#include <algorithm>
+
+#include "libexec/expr/expr_tree.h"
+#include "libexec/plan/binder/query_binder.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+namespace {
+
+bool IsAggregateCall(const ast::Expression& syntax) {
+  return syntax.kind == ast::ExpressionKind::kCall && IsAggregateFunction(syntax.text);
+}
+
+// Returns false, having gathered only some, when there is a subquery.
+bool GatherColumns(const ast::Expression& syntax, std::vector<const ast::Expression*>& columns) {
+  if (syntax.kind == ast::ExpressionKind::kColumn) columns.push_back(&syntax);
+  return !syntax.query && std::ranges::all_of(syntax.args, [&](const ast::ExpressionPtr& arg) {
+    return GatherColumns(*arg, columns);
+  });
+}
+
+bool SameCall(const AggregateCall& a, const AggregateCall& b) {
+  return a.function == b.function && a.distinct == b.distinct && a.type == b.type &&
+         std::ranges::equal(a.args, b.args, SameExpr) && std::ranges::none_of(a.args, IsVolatile);
+}
+
+}  // namespace
+
+bool QueryBinder::HasOwnAggregate(const ast::Expression& syntax, const Frame& frame) const {
+  if (IsAggregateCall(syntax)) return &OwnerOf(syntax, frame) == &frame;
+  return std::ranges::any_of(
+      syntax.args, [&](const ast::ExpressionPtr& arg) { return HasOwnAggregate(*arg, frame); });
+}
+
+const QueryBinder::Frame& QueryBinder::OwnerOf(const ast::Expression& call,
+                                               const Frame& frame) const {
+  std::vector<const ast::Expression*> columns;
+  if (frame.outer.frame == nullptr || !GatherColumns(call, columns)) return frame;
+  for (const Frame* owner = &frame; owner != nullptr; owner = owner->outer.frame) {
+    const auto is_its_own = [&](const ast::Expression* column) {
+      return !owner->scope->Find(column->qualifiers, column->text).empty();
+    };
+    if (std::ranges::any_of(columns, is_its_own)) return *owner;
+  }
+  return frame;
+}
+
+void QueryBinder::BindGroup(const ast::Expression& syntax, const Frame& frame, Grouping& grouping) {
+  CheckListSize(grouping.op.groups.size() + 1, "GROUP BY keys", syntax.offset);
+  const Item* item = FindOrdinal(syntax, frame);
+  if (item == nullptr && frame.scope->Find({}, syntax.text).empty())
+    item = FindAlias(syntax, frame);
+  const ExprPtr expr = item != nullptr ? BindItem(*item, frame) : Bind(syntax, frame);
+  const ast::Expression* written = item != nullptr ? item->syntax : &syntax;
+
+  const bool is_column = expr->kind == ExprKind::kColumn;
+  ColumnId id = 0;
+  if (is_column && grouping.columns.contains(expr->column)) {
+    id = grouping.columns[expr->column];
+  } else {
+    const std::string name = item != nullptr ? item->name : "group_key";
+    id = builder_.AddColumn(is_column ? builder_.NameOf(expr->column) : name, expr->type);
+    grouping.op.groups.push_back({id, expr});
+    if (is_column) grouping.columns[expr->column] = id;
+  }
+  // A literal needs no group to be selected, and is of more use as a constant.
+  if (written != nullptr && (!written->args.empty() || written->query || IsVolatile(expr)) &&
+      expr->kind != ExprKind::kConstant) {
+    grouping.expressions.emplace_back(written, id);
+  }
+}
+
+ExprPtr QueryBinder::MatchGroup(const ast::Expression& syntax, const Frame& frame) const {
+  if (frame.grouping == nullptr) return nullptr;
+  for (const auto& [written, id] : frame.grouping->expressions) {
+    if (SameSyntax(syntax, *written, *frame.scope)) return builder_.Read(id);
+  }
+  return nullptr;
+}
+
+bool QueryBinder::SameSyntax(const ast::Expression& a, const ast::Expression& b,
+                             const Scope& scope) const {
+  if (a.kind != b.kind || a.height != b.height || a.comparison != b.comparison ||
+      a.distinct != b.distinct || a.type != b.type) {
+    return false;
+  }
+  if (a.kind == Kind::kColumn) {
+    const std::vector<const ScopeColumn*> as = scope.Find(a.qualifiers, a.text);
+    const std::vector<const ScopeColumn*> bs = scope.Find(b.qualifiers, b.text);
+    if (as.size() == 1 && bs.size() == 1) return as[0]->id == bs[0]->id;
+    return a.qualifiers == b.qualifiers && EqualsIgnoreCase(a.text, b.text);
+  }
+  const auto text_of = [&](const ast::Query& query) {
+    return std::string_view(text_->sql).substr(query.offset, query.length);
+  };
+  if (a.text != b.text || (a.query && text_of(*a.query) != text_of(*b.query))) return false;
+  return std::ranges::equal(a.args, b.args, [&](const auto& a_arg, const auto& b_arg) {
+    return SameSyntax(*a_arg, *b_arg, scope);
+  });
+}
+
+ExprPtr QueryBinder::BindAggregate(const ast::Expression& call, const Frame& frame) {
+  const Frame& owner = OwnerOf(call, frame);
+  if (owner.grouping == nullptr && &owner != &frame) {
+    FailAt(call.offset, ErrorCode::kUnsupported,
+           "an aggregate of an outer query's columns is not supported unless that query is "
+           "grouped here; compute {}() in the outer query",
+           call.text);
+  }
+  if (owner.grouping == nullptr) {
+    FailAt(call.offset, ErrorCode::kInvalid, "the aggregate {}() cannot stand in {}{}", call.text,
+           frame.clause, frame.clause == "WHERE" ? "; use HAVING" : "");
+  }
+  Grouping& grouping = *owner.grouping;
+  Exprs args =
+      BindArguments(call, {owner.outer, owner.scope, "another aggregate", &grouping.subqueries});
+  AggregateCall bound =
+      At(call.offset, [&] { return MakeAggregate(call.text, std::move(args), call.distinct); });
+  for (const auto& [id, earlier] : grouping.op.aggregates) {
+    if (SameCall(bound, earlier)) return builder_.Read(id);
+  }
+  CheckListSize(grouping.op.aggregates.size() + 1, "aggregates", call.offset);
+  const ColumnId id = builder_.AddColumn(call.text, bound.type);
+  grouping.op.aggregates.push_back({id, std::move(bound)});
+  return builder_.Read(id);
+}
+
+}  // namespace stele

@@ -1,0 +1,223 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "libexec/plan/binder/binder.h"
+#include "libexec/plan/binder/plan_builder.h"
+#include "libexec/plan/binder/scope.h"
+#include "libexec/sql/place.h"
+
+namespace stele {
+
+// The most items in a select list, GROUP BY or ORDER BY, and the most aggregates in one SELECT.
+inline constexpr size_t kMaxListItems = 2 * kMaxColumns;
+
+// A bound query.
+struct Relation {
+  PlanPtr plan;
+  std::vector<ColumnId> ids;  // An id may repeat.
+  std::vector<std::string> names;
+};
+
+// Binds the queries and expressions of one statement.
+class QueryBinder {
+ public:
+  QueryBinder(const StatementText& text, const BindContext& context)
+      : builder_(text), text_(&text), context_(context), database_(context.database) {}
+
+  PlanBuilder& builder() { return builder_; }
+  // Reading this view is an error from now on.
+  void BeginDefiningView(const TableName& view) { open_views_.push_back(view); }
+
+  Relation BindQuery(const ast::Query& query) { return BindQuery(query, {}); }
+  Relation BindStored(const ast::ObjectName& name);
+  // A table, and never a view.
+  std::shared_ptr<const TableSnapshot> FindTable(const ast::ObjectName& name);
+  // Sees no columns. Subqueries go to `subqueries`, and are an error when that is null.
+  ExprPtr BindStandalone(const ast::Expression& syntax, std::string_view clause,
+                         SubqueryJoins* subqueries);
+  // Gives the relation these names, unless there are none.
+  void Rename(Relation& relation, const std::vector<ast::Identifier>& names) const;
+
+ private:
+  using Kind = ast::ExpressionKind;
+  using Exprs = std::vector<ExprPtr>;
+
+  // A WITH query. One that reads outer columns is copied for each use, and the others are shared.
+  struct CommonTable {
+    Relation relation;  // Has no plan when it is shared.
+    std::shared_ptr<SharedPlan> shared;
+  };
+  struct CommonTables {
+    std::map<std::string, CommonTable> tables;
+    const CommonTables* outer = nullptr;
+  };
+
+  struct Frame;
+  // What a query sees beyond its own FROM clause.
+  struct Surroundings {
+    const Frame* frame = nullptr;
+    const CommonTables* with = nullptr;
+  };
+
+  // A bound FROM clause, or a part of one.
+  struct Source {
+    PlanPtr plan;
+    Scope scope;
+  };
+
+  // A result column. One that comes from a star has `column` and no `syntax`.
+  struct Item {
+    std::string name;
+    const ast::Expression* syntax = nullptr;
+    const ScopeColumn* column = nullptr;
+    size_t offset = 0;
+    ExprPtr bound;
+  };
+  struct SelectList {
+    std::vector<Item> items;
+    std::unordered_map<std::string, std::vector<size_t>> positions;  // By lower-case name.
+    bool alias_used = false;
+  };
+
+  // A query's aggregation, which grows as its clauses are bound.
+  struct Grouping {
+    AggregateOp op;
+    ColumnMap columns;  // From a FROM column to the group that holds it.
+    std::vector<std::pair<const ast::Expression*, ColumnId>> expressions;  // The other groups.
+    SubqueryJoins subqueries;  // Of the groups and of the aggregates' arguments.
+  };
+
+  // Where an expression stands.
+  struct Frame {
+    Surroundings outer;
+    const Scope* scope = nullptr;
+    std::string_view clause;              // For errors.
+    SubqueryJoins* subqueries = nullptr;  // Null: none may stand here.
+    Grouping* grouping = nullptr;         // Set where there is one row per group.
+    SelectList* aliases = nullptr;        // Set where result columns may be named.
+  };
+
+  struct OrderKey {
+    size_t position;  // In the select list, or past it among the expressions added for sorting.
+    SortOrder order;
+  };
+
+  // Counts recursion while it lives. Views restart the parser's count, so the binder has its own.
+  class Descent {
+   public:
+    static constexpr size_t kQuery = 10;
+    Descent(QueryBinder& binder, size_t weight);
+    Descent(const Descent&) = delete;
+    Descent& operator=(const Descent&) = delete;
+    ~Descent() { depth_ -= weight_; }
+
+   private:
+    size_t& depth_;
+    size_t weight_;
+  };
+
+  // bind_query.cc
+  Relation BindQuery(const ast::Query& query, Surroundings outer);
+  void BindCommonTable(const ast::CommonTable& syntax, const Frame* frame, CommonTables& with);
+  Relation ReadCommonTable(const CommonTable& table);
+  Relation BindUnion(const ast::Union& syntax, const Surroundings& outer);
+  Relation UnionAll(std::vector<Relation> inputs, const std::vector<DataType>& types);
+  Relation BindValues(const ast::Values& syntax, const Surroundings& outer);
+  uint64_t BindRowCount(const ast::Expression& syntax, std::string_view clause);
+
+  // bind_select.cc
+  Relation BindSelect(const ast::Select& select, const std::vector<ast::OrderItem>& order_by,
+                      Source source, const Surroundings& outer);
+  SelectList ExpandStars(const ast::Select& select, const Scope& scope);
+  void CheckListSize(size_t size, std::string_view what, size_t offset) const;
+  ExprPtr BindItem(const Item& item, const Frame& frame);
+  const Item* FindOrdinal(const ast::Expression& syntax, const Frame& frame) const;
+  const Item* FindAlias(const ast::Expression& syntax, const Frame& frame) const;
+  std::vector<OrderKey> BindOrderBy(const std::vector<ast::OrderItem>& order_by, bool distinct,
+                                    const Frame& frame, Exprs& exprs);
+
+  // bind_grouping.cc
+  bool HasOwnAggregate(const ast::Expression& syntax, const Frame& frame) const;
+  // The query whose rows an aggregate call folds: the innermost one whose columns it reads.
+  const Frame& OwnerOf(const ast::Expression& call, const Frame& frame) const;
+  void BindGroup(const ast::Expression& syntax, const Frame& frame, Grouping& grouping);
+  // Null unless the expression is one of the frame's groups.
+  ExprPtr MatchGroup(const ast::Expression& syntax, const Frame& frame) const;
+  bool SameSyntax(const ast::Expression& a, const ast::Expression& b, const Scope& scope) const;
+  ExprPtr BindAggregate(const ast::Expression& call, const Frame& frame);
+
+  // bind_from.cc
+  const Snapshot& snapshot();
+  Source BindTable(const ast::TableExpression& table, const Surroundings& outer);
+  Relation BindStored(const TableName& name, size_t offset, const std::string& alias,
+                      const CommonTables* with);
+  Relation ExpandView(const TableName& name, const ViewDefinition& view, size_t offset);
+  static Source AsSource(Relation relation, const std::string& database, const std::string& table);
+
+  // bind_join.cc
+  Source BindJoin(const ast::Join& join, const Surroundings& outer);
+  Source BindUsing(const ast::Join& join, JoinType type, Source left, Source right);
+  ExprPtr BindOn(const ast::Expression& on, const Scope& scope, const Surroundings& outer,
+                 SubqueryJoins& subqueries);
+  Source BindFullJoinByParts(const ast::Expression& on, Source left, Source right,
+                             const Surroundings& outer);
+
+  // bind_expression.cc
+  ExprPtr Bind(const ast::Expression& syntax, const Frame& frame);
+  // Its errors have no place yet.
+  ExprPtr BindLeaf(const ast::Expression& syntax) const;
+  ExprPtr BindCondition(const ast::Expression& syntax, const Frame& frame);
+  Exprs BindArguments(const ast::Expression& syntax, const Frame& frame);
+  ExprPtr BindColumn(const ast::Expression& syntax, const Frame& frame);
+  ExprPtr ReadColumn(const ScopeColumn& column, const Frame& frame, size_t offset) const;
+  [[noreturn]] void FailUnknownColumn(const ast::Expression& syntax, const Frame& frame) const;
+  ExprPtr BindLogical(const ast::Expression& syntax, const Frame& frame);
+
+  // bind_comparison.cc
+  // The values of a row, of a subquery's one row, or of a lone expression.
+  Exprs BindRow(const ast::Expression& syntax, const Frame& frame);
+  ExprPtr BindComparison(const ast::Expression& syntax, const Frame& frame);
+  ExprPtr BindInList(const ast::Expression& syntax, const Frame& frame);
+  Relation BindSubquery(const ast::Expression& syntax, const Frame& frame);
+  ExprPtr BindScalarSubquery(const ast::Expression& syntax, const Frame& frame);
+  ExprPtr BindMark(const ast::Expression& syntax, const Frame& frame);
+
+  // bind_call.cc
+  ExprPtr BindCall(const ast::Expression& call, const Frame& frame);
+  ExprPtr BindDateArithmetic(const ast::Expression& call, const Frame& frame);
+
+  template <typename... Args>
+  [[noreturn]] void FailAt(size_t offset, ErrorCode code, fmt::format_string<Args...> format,
+                           Args&&... args) const {
+    stele::FailAt(*text_, offset, code, fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+  template <typename Work>
+  auto At(size_t offset, const Work& work) const -> decltype(work()) {
+    return WithPlace(*text_, offset, work);
+  }
+
+  struct ParsedView {
+    StatementText text;
+    ast::QueryPtr query;
+  };
+
+  PlanBuilder builder_;
+  const StatementText* text_;  // The statement's, or that of the view being expanded.
+  const BindContext& context_;
+  std::string database_;  // For unqualified names in *text_.
+  std::shared_ptr<const Snapshot> snapshot_;
+  std::vector<TableName> open_views_;
+  std::map<std::pair<std::string, std::string>, ParsedView> parsed_views_;
+  size_t depth_ = 0;
+};
+
+}  // namespace stele

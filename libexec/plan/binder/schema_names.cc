@@ -1,0 +1,29 @@
+#include "libexec/plan/binder/schema_names.h"
+
+#include "libexec/sql/place.h"
+#include "libstore/base/names.h"
+
+namespace stele {
+
+std::vector<size_t> FindColumns(const StatementText& text, const TableSchema& schema,
+                                const std::vector<ast::Identifier>& names) {
+  std::vector<size_t> positions;
+  std::vector<bool> named(schema.columns.size());
+  for (const ast::Identifier& name : names) {
+    const std::optional<size_t> position = schema.FindColumn(name.text);
+    if (!position) {
+      FailAt(text, name.offset, ErrorCode::kNotFound,
+             fmt::format("unknown column {}{}", QuoteForMessage(name.text),
+                         DidYouMean(name.text, schema.ColumnNames())));
+    }
+    if (named[*position]) {
+      FailAt(text, name.offset, ErrorCode::kInvalid,
+             fmt::format("column {} is listed twice", QuoteForMessage(name.text)));
+    }
+    named[*position] = true;
+    positions.push_back(*position);
+  }
+  return positions;
+}
+
+}  // namespace stele

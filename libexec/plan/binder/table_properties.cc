@@ -1,0 +1,177 @@
+#include "libexec/plan/binder/table_properties.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "libexec/plan/binder/schema_names.h"
+#include "libexec/sql/place.h"
+#include "libstore/base/names.h"
+#include "libstore/column/value_text.h"
+
+namespace stele {
+namespace {
+
+constexpr size_t kMaxProperties = 1000;
+
+enum class Rule : uint8_t {
+  kAnyText,
+  kBoolean,
+  kCount,           // 1 or more.
+  kColumnList,      // Names, with commas between them.
+  kSequenceColumn,  // One name.
+  kOnlyDefault,     // Any other value would change behaviour in a way that Stele lacks.
+};
+
+struct KnownProperty {
+  std::string_view name;  // One that ends in '.' or '_' is a prefix.
+  Rule rule = Rule::kAnyText;
+  std::string_view default_value{};
+  std::string_view instead{};
+};
+
+// The first match holds.
+constexpr KnownProperty kKnownProperties[] = {
+    {"function_column.sequence_col", Rule::kSequenceColumn},
+    {"function_column.sequence_type", Rule::kOnlyDefault, "",
+     "add a column and name it in function_column.sequence_col"},
+    {"distribution_hash_type", Rule::kOnlyDefault, "crc32"},
+    {"dynamic_partition.enable", Rule::kOnlyDefault, "false"},
+    {"changelog.enable", Rule::kOnlyDefault, "false"},
+    {"binlog.enable", Rule::kOnlyDefault, "false"},
+    {"partition.retention_count", Rule::kOnlyDefault},
+    {"partition_live_number", Rule::kOnlyDefault, "-1"},
+    {"partition_retention_condition", Rule::kOnlyDefault},
+    {"partition_ttl", Rule::kOnlyDefault},
+    {"replication_num", Rule::kCount},
+    {"bloom_filter_columns", Rule::kColumnList},
+    {"disable_auto_compaction", Rule::kBoolean},
+    {"enable_mow_light_delete", Rule::kBoolean},
+    {"enable_persistent_index", Rule::kBoolean},
+    {"enable_single_replica_compaction", Rule::kBoolean},
+    {"enable_unique_key_merge_on_write", Rule::kBoolean},
+    {"enable_unique_key_skip_bitmap_column", Rule::kBoolean},
+    {"fast_schema_evolution", Rule::kBoolean},
+    {"in_memory", Rule::kBoolean},
+    {"is_being_synced", Rule::kBoolean},
+    {"light_schema_change", Rule::kBoolean},
+    {"replicated_storage", Rule::kBoolean},
+    {"store_row_column", Rule::kBoolean},
+    {"binlog."},
+    {"bloom_filter_fpp"},
+    {"bucket_size"},
+    {"changelog."},
+    {"colocate_with"},
+    {"compaction_policy"},
+    {"compression"},
+    {"dynamic_partition."},
+    {"estimate_partition_size"},
+    {"foreign_key_constraints"},
+    {"group_commit_"},
+    {"history.ttl_seconds"},
+    {"inverted_index_storage_format"},
+    {"min_load_replica_num"},
+    {"persistent_index_type"},
+    {"replication_allocation"},
+    {"row_store_page_size"},
+    {"storage_cooldown_time"},
+    {"storage_format"},
+    {"storage_medium"},
+    {"storage_page_size"},
+    {"time_series_compaction_"},
+    {"unique_constraints"},
+    {"write_quorum"},
+};
+
+const KnownProperty* FindProperty(std::string_view name) {
+  const auto* found = std::ranges::find_if(kKnownProperties, [&](const KnownProperty& known) {
+    const bool is_prefix = known.name.ends_with('.') || known.name.ends_with('_');
+    return is_prefix ? name.starts_with(known.name) : name == known.name;
+  });
+  return found == std::end(kKnownProperties) ? nullptr : found;
+}
+
+std::string UnknownPropertyWarning(const std::string& name) {
+  std::vector<std::string> names;
+  for (const KnownProperty& known : kKnownProperties) names.emplace_back(known.name);
+  return fmt::format("unknown property {} is kept but has no effect{}", QuoteForMessage(name),
+                     DidYouMean(name, names));
+}
+
+std::vector<ast::Identifier> SplitNames(const ast::Property& property) {
+  std::vector<ast::Identifier> names;
+  for (std::string_view rest = property.value; !rest.empty();) {
+    const std::string_view name = rest.substr(0, rest.find(','));
+    names.push_back({std::string(TrimSpaces(name)), property.name.offset});
+    rest.remove_prefix(std::min(rest.size(), name.size() + 1));
+  }
+  return names;
+}
+
+void Apply(const StatementText& text, const KnownProperty& known, const ast::Property& property,
+           TableSchema& schema) {
+  const std::string& value = property.value;
+  const size_t offset = property.name.offset;
+  const auto require = [&](bool holds, std::string_view expected) {
+    if (holds) return;
+    FailAt(text, offset, ErrorCode::kInvalid,
+           fmt::format("{} is {}, not {}", known.name, expected, QuoteForMessage(value)));
+  };
+  switch (known.rule) {
+    case Rule::kAnyText:
+      break;
+    case Rule::kBoolean:
+      require(ParseValue(value, DataType::Boolean()).has_value(), "true or false");
+      break;
+    case Rule::kCount: {
+      const std::optional<Value> count = ParseValue(value, DataType::Int());
+      require(count && count->integer() > 0, "a whole number, 1 or more");
+      break;
+    }
+    case Rule::kColumnList:
+      FindColumns(text, schema, SplitNames(property));
+      break;
+    case Rule::kSequenceColumn:
+      schema.sequence_column = FindColumns(text, schema, {{value, offset}})[0];
+      break;
+    case Rule::kOnlyDefault:
+      if (EqualsIgnoreCase(value, known.default_value)) break;
+      FailAt(
+          text, offset, ErrorCode::kUnsupported,
+          fmt::format("the property {} = {} is not supported; {}", known.name,
+                      QuoteForMessage(value), known.instead.empty() ? "remove it" : known.instead));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> ApplyProperties(const StatementText& text,
+                                         const std::vector<ast::Property>& properties,
+                                         TableSchema& schema) {
+  if (properties.size() > kMaxProperties) {
+    FailAt(text, properties[kMaxProperties].name.offset, ErrorCode::kLimitExceeded,
+           fmt::format("a table has at most {} properties", kMaxProperties));
+  }
+  // When both are given the column wins, so the type is only kept.
+  const bool has_sequence_column = std::ranges::any_of(properties, [](const auto& property) {
+    return EqualsIgnoreCase(property.name.text, "function_column.sequence_col");
+  });
+  std::vector<std::string> warnings;
+  std::unordered_set<std::string> seen;
+  for (const ast::Property& property : properties) {
+    const std::string name = ToLower(property.name.text);
+    if (!seen.insert(name).second) {
+      FailAt(text, property.name.offset, ErrorCode::kInvalid,
+             fmt::format("the property {} is given twice", QuoteForMessage(name)));
+    }
+    schema.properties.emplace_back(property.name.text, property.value);
+    if (has_sequence_column && name == "function_column.sequence_type") continue;
+    if (const KnownProperty* known = FindProperty(name)) {
+      Apply(text, *known, property, schema);
+    } else {
+      warnings.push_back(UnknownPropertyWarning(property.name.text));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace stele
