@@ -32,6 +32,7 @@ struct TableName {
   bool operator==(const TableName&) const = default;
 };
 
+// The numbers are stored in the catalog, as are KeyModel's: add new ones at the end.
 enum class DefaultKind : uint8_t { kNone, kValue, kCurrentTimestamp, kCurrentDate };
 
 struct ColumnSchema {
