@@ -185,7 +185,9 @@ void RetireFiles(CatalogEdit& edit, uint64_t table_id, const std::vector<FileRec
     const RetiredRecord record{version, table_id, {&files[first], &files[first] + count}};
     edit.Put(RetiredRecord::Key(version, table_id, part++), EncodeRecord(record));
   }
-  const auto is_segment = [](const FileRecord& file) { return file.name.ends_with(kSegmentSuffix); };
+  const auto is_segment = [](const FileRecord& file) {
+    return file.name.ends_with(kSegmentSuffix);
+  };
   if (std::ranges::any_of(files, is_segment)) {
     CountersRecord counters = Counters(edit);
     counters.segments_retired_at = version;

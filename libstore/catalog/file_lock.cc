@@ -39,7 +39,8 @@ LockCall OnByte(short type, uint64_t byte) {
 
 LockCall OnWholeFile(LockMode mode) {
   return [=](int descriptor, bool wait) {
-    return flock(descriptor, (mode == LockMode::kShared ? LOCK_SH : LOCK_EX) | (wait ? 0 : LOCK_NB));
+    return flock(descriptor,
+                 (mode == LockMode::kShared ? LOCK_SH : LOCK_EX) | (wait ? 0 : LOCK_NB));
   };
 }
 

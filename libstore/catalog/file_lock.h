@@ -12,8 +12,8 @@
 // threads exclude each other as processes do, and closing it unlocks. Lock files are made on demand
 // and never removed.
 //
-// A wait throws Error(kLockTimeout), naming `what`, or Error(kCancelled). It is fair: a waiter holds
-// a gate, so nobody who comes later can pass it.
+// A wait throws Error(kLockTimeout), naming `what`, or Error(kCancelled). It is fair: a waiter
+// holds a gate, so nobody who comes later can pass it.
 namespace stele {
 
 enum class LockMode : uint8_t { kShared, kExclusive };

@@ -60,6 +60,7 @@ KeyRange ExpiryRecord::Until(int64_t micros) { return {MakeKey('e', {}), Key(mic
 std::string RetiredRecord::Key(uint64_t version, uint64_t table_id, uint64_t part) {
   return MakeKey('r', {version, table_id, part});
 }
+KeyRange RetiredRecord::Of(uint64_t version) { return Under('r', {version}); }
 KeyRange RetiredRecord::Of(uint64_t version, uint64_t table_id) {
   return Under('r', {version, table_id});
 }

@@ -135,6 +135,7 @@ struct RetiredRecord {
   std::vector<FileRecord> files;
 
   static std::string Key(uint64_t version, uint64_t table_id, uint64_t part);
+  static KeyRange Of(uint64_t version);
   static KeyRange Of(uint64_t version, uint64_t table_id);
   static KeyRange All() { return KeyRange::WithPrefix("r"); }
 };

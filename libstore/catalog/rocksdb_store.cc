@@ -124,7 +124,7 @@ class OpenStore final : public RocksDbStore {
     Check(db_->Flush(rocksdb::FlushOptions()), path_);
   }
 
-  void MergeFiles() override {
+  void MergeFiles() noexcept override {
     rocksdb::ColumnFamilyMetaData family;
     db_->GetColumnFamilyMetaData(&family);
     const rocksdb::LevelMetaData& recent = family.levels[0];

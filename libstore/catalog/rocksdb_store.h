@@ -19,7 +19,7 @@ class RocksDbStore : public CatalogState {
   // Stores the next version, atomically and durably. After a failure it may be visible or not.
   virtual void Write(const CatalogEdit& edit) = 0;
   // Keeps the number of files small. Changes no contents, so a failure is left for the next call.
-  virtual void MergeFiles() = 0;
+  virtual void MergeFiles() noexcept = 0;
 };
 
 }  // namespace stele

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "libstore/table/collector.h"
+#include "libstore/table/data_files.h"
+#include "libstore/table/store.h"
+#include "libstore/table/stored_snapshot.h"
+
+namespace stele {
+
+// The Store, with the parts that its snapshots and transactions share.
+class Database final : public Store, public std::enable_shared_from_this<Database> {
+ public:
+  Database(std::string directory, StoreOptions options);
+
+  const std::string& directory() const override { return paths_.root(); }
+  bool Exists() const override { return paths_.HasCatalog(); }
+  std::shared_ptr<const Snapshot> Read() override;
+  std::unique_ptr<Transaction> Begin() override;
+  void Collect() override;
+  uint64_t RetainedBytes() override;
+
+  // The latest version, or an empty database when there is none yet.
+  std::shared_ptr<const StoredSnapshot> Latest();
+
+  const DatabaseDirectory& paths() const { return paths_; }
+  const StoreOptions& options() const { return options_; }
+  FileSystem& file_system() const { return *options_.files; }
+  Catalog& catalog() { return *catalog_; }
+  DataFiles& data_files() { return data_files_; }
+  Collector& collector() { return collector_; }
+  int64_t NowMicros() const;
+
+ private:
+  std::shared_ptr<const StoredSnapshot> ReadCatalog();
+
+  const DatabaseDirectory paths_;
+  const StoreOptions options_;
+  const std::unique_ptr<Catalog> catalog_;
+  DataFiles data_files_;
+  Collector collector_;
+
+  std::mutex mutex_;
+  std::shared_ptr<LoadedVersion> loaded_;  // The last one read.
+};
+
+}  // namespace stele

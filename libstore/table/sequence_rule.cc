@@ -1,0 +1,75 @@
+#include "libstore/table/sequence_rule.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+namespace stele {
+namespace {
+
+// Nothing, for NULL, compares below every value.
+using Rank = std::optional<Int128>;
+
+Rank RankAt(const Column& sequence, size_t row) {
+  if (sequence.IsNull(row)) return std::nullopt;
+  return sequence.physical() == Physical::kInt64 ? sequence.values<int64_t>()[row]
+                                                 : sequence.values<Int128>()[row];
+}
+
+}  // namespace
+
+void KeepWinners(const TableSchema& schema, const Column& sequence, SortedKeys& sorted) {
+  const Array<uint8_t> repeats = sorted.MarkRepeats();
+  if (std::ranges::find(repeats, 1) == repeats.end()) return;
+  const auto rank = [&](uint32_t i) { return RankAt(sequence, sorted.input_rows[i]); };
+  Array<uint32_t> winners;
+  for (uint32_t i = 0; i < repeats.size(); ++i) {
+    if (repeats[i] == 0) {
+      winners.push_back(i);
+    } else if (!schema.sequence_column || rank(i) >= rank(winners.back())) {
+      winners.back() = i;
+    }
+  }
+  sorted.Keep(winners);
+}
+
+Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame order,
+                  const Segment& segment, KeyMatches matches) {
+  const bool keys_win_ties = order == KeysCame::kLater;
+  if (!schema.sequence_column || matches.keys.empty()) {
+    return keys_win_ties ? Losers{{}, std::move(matches.rows)}
+                         : Losers{std::move(matches.keys), {}};
+  }
+  // Most changes are newer than all that the segment holds, and win without a page being read.
+  const uint32_t column_id = schema.columns[*schema.sequence_column].id;
+  const Value& stored_max = segment.Statistics(column_id).max;
+  const Rank highest = stored_max.is_null() ? Rank() : stored_max.integer();
+  const auto key_wins = [&](uint32_t key, const Rank& stored) {
+    return keys_win_ties ? RankAt(sequence, key) >= stored : RankAt(sequence, key) > stored;
+  };
+  Losers losers;
+  KeyMatches open;
+  for (size_t i = 0; i < matches.keys.size(); ++i) {
+    if (key_wins(matches.keys[i], highest)) {
+      losers.rows.push_back(matches.rows[i]);
+    } else {
+      open.keys.push_back(matches.keys[i]);
+      open.rows.push_back(matches.rows[i]);
+    }
+  }
+  if (open.keys.empty()) return losers;
+  const Column stored = segment.Read(column_id, open.rows);
+  const auto won_at_once = static_cast<ptrdiff_t>(losers.rows.size());
+  for (size_t i = 0; i < open.keys.size(); ++i) {
+    if (key_wins(open.keys[i], RankAt(stored, i))) {
+      losers.rows.push_back(open.rows[i]);
+    } else {
+      losers.keys.push_back(open.keys[i]);
+    }
+  }
+  // A bitmap takes ascending rows fastest.
+  std::inplace_merge(losers.rows.begin(), losers.rows.begin() + won_at_once, losers.rows.end());
+  return losers;
+}
+
+}  // namespace stele

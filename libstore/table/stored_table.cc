@@ -1,0 +1,158 @@
+#include "libstore/table/stored_table.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "libstore/base/error.h"
+#include "libstore/column/column_builder.h"
+#include "libstore/table/bucket_hash.h"
+#include "libstore/table/database.h"
+#include "libstore/table/key_probe.h"
+
+namespace stele {
+
+std::vector<SegmentColumn> SegmentColumnsOf(const TableSchema& schema) {
+  std::vector<SegmentColumn> columns;
+  columns.reserve(schema.columns.size());
+  for (const ColumnSchema& column : schema.columns) columns.push_back({column.id, column.type});
+  return columns;
+}
+
+StoredTable::StoredTable(Database& database, const CatalogState& state, uint64_t id, TableName name)
+    : database_(database),
+      state_(state),
+      id_(id),
+      name_(std::move(name)),
+      definition_(GetRecord<TableRecord>(state, TableRecord::Key(id))),
+      contents_(GetRecord<TableStateRecord>(state, TableStateRecord::Key(id))),
+      partitions_(ScanRecords<PartitionRecord>(state, PartitionRecord::Of(id))) {}
+
+const StoredTable& StoredTable::From(const TableSnapshot& table) {
+  const auto* const stored = dynamic_cast<const StoredTable*>(&table);
+  Ensure(stored != nullptr, "the table came from a store");
+  return *stored;
+}
+
+DataFiles& StoredTable::files() const { return database_.data_files(); }
+
+const Tablet& StoredTable::TabletOf(const PartitionRecord& partition, uint32_t bucket) const {
+  const uint64_t tablet_id = partition.first_tablet_id + bucket;
+  const std::lock_guard lock(mutex_);
+  return tablets_.try_emplace(tablet_id, files(), state_, id_, tablet_id).first->second;
+}
+
+const ColumnStatistics& StoredTable::Statistics(size_t column) const {
+  std::unique_lock lock(mutex_);
+  if (const auto known = statistics_.find(column); known != statistics_.end()) {
+    return *known->second;
+  }
+  lock.unlock();
+  const uint32_t column_id = schema().columns[column].id;
+  auto merged = files().cache().Get<ColumnStatistics>(
+      fmt::format(":statistics {} {}", contents_.stamp, column_id), 2 * sizeof(ColumnStatistics),
+      [&] { return MergeStatistics(column_id); });
+  lock.lock();
+  return *statistics_.try_emplace(column, std::move(merged)).first->second;
+}
+
+std::shared_ptr<const ColumnStatistics> StoredTable::MergeStatistics(uint32_t column_id) const {
+  auto merged = std::make_shared<ColumnStatistics>();
+  for (const PartitionRecord& partition : partitions_) {
+    for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
+      for (const FileRecord& segment : TabletOf(partition, bucket).segments()) {
+        merged->Merge(files().OpenSegment(segment)->Statistics(column_id));
+      }
+    }
+  }
+  return merged;
+}
+
+// The rows that a Get has read so far.
+struct StoredTable::Found {
+  static constexpr uint32_t kAbsent = std::numeric_limits<uint32_t>::max();
+
+  std::vector<ColumnBuilder> columns;
+  Array<uint32_t> row_of_request;
+};
+
+Batch StoredTable::Get(const Batch& keys) const {
+  const TableSchema& table = schema();
+  Ensure(table.is_keyed() && keys.columns.size() == table.key.size(), "a lookup gives whole keys");
+  Found found{{}, Array<uint32_t>(keys.rows, Found::kAbsent)};
+  for (const ColumnSchema& column : table.columns) {
+    found.columns.emplace_back(column.type.physical());
+  }
+  Batch flat_keys = keys;
+  for (Column& column : flat_keys.columns) column = column.Flatten();
+  std::vector<Column> bucket_values;
+  for (const size_t column : table.bucket_columns) {
+    bucket_values.push_back(keys.columns[std::ranges::find(table.key, column) - table.key.begin()]);
+  }
+  for (const PartitionRecord& partition : partitions_) {
+    const RowsByBucket requests(AssignBuckets(table, bucket_values, partition.buckets),
+                                partition.buckets);
+    for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
+      if (requests[bucket].empty()) continue;
+      FindRows(TabletOf(partition, bucket), flat_keys, requests[bucket], found);
+    }
+  }
+
+  Array<uint32_t> order;
+  for (const uint32_t row : found.row_of_request) {
+    if (row != Found::kAbsent) order.push_back(row);
+  }
+  Batch rows{{}, order.size()};
+  for (ColumnBuilder& column : found.columns) rows.columns.push_back(column.Finish().Gather(order));
+  return rows;
+}
+
+void StoredTable::FindRows(const Tablet& tablet, const Batch& keys, RowSpan requests,
+                           Found& found) const {
+  const SortedKeys sorted(keys.Gather(requests));
+  const Array<uint8_t> repeats = sorted.MarkRepeats();
+  Array<uint32_t> distinct;
+  for (uint32_t i = 0; i < repeats.size(); ++i) {
+    if (repeats[i] == 0) distinct.push_back(i);
+  }
+  KeyProbe probe(schema(), sorted.keys.Gather(distinct));
+  for (size_t s = tablet.segments().size(); s-- > 0 && !probe.done();) {
+    const FileRecord& file = tablet.segments()[s];
+    const std::shared_ptr<const Segment> segment = files().OpenSegment(file);
+    const KeyMatches matches = probe.FindLive(*segment, [&] { return tablet.DeletedRows(file); });
+    if (matches.keys.empty()) continue;
+    auto row = static_cast<uint32_t>(found.columns[0].size());
+    for (const uint32_t key : matches.keys) {
+      size_t i = distinct[key];
+      do {
+        found.row_of_request[requests[sorted.input_rows[i]]] = row;
+      } while (++i < repeats.size() && repeats[i] != 0);
+      ++row;
+    }
+    for (size_t c = 0; c < found.columns.size(); ++c) {
+      found.columns[c].Append(segment->Read(schema().columns[c].id, matches.rows));
+    }
+  }
+}
+
+TableLayout StoredTable::Layout() const {
+  TableLayout layout;
+  layout.version = contents_.version;
+  layout.partitions = partitions_.size();
+  layout.bytes_retained = database_.collector().PinnedBytes(state_, id_);
+  for (const PartitionRecord& partition : partitions_) {
+    for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
+      TabletInfo& tablet = layout.tablets.emplace_back(TabletOf(partition, bucket).Describe());
+      tablet.tablet_id = partition.first_tablet_id + bucket;
+      tablet.partition = partition.name;
+      tablet.bucket = bucket;
+      tablet.version = std::max(tablet.version, partition.created_version);
+      layout += tablet;
+      layout.rowsets += tablet.rowsets.size();
+      layout.segments += tablet.segments;
+    }
+  }
+  return layout;
+}
+
+}  // namespace stele

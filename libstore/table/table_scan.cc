@@ -1,0 +1,128 @@
+#include "libstore/table/table_scan.h"
+
+#include <atomic>
+#include <utility>
+#include <vector>
+
+#include "libstore/segment/segment_scanner.h"
+#include "libstore/table/bucket_pruning.h"
+#include "libstore/table/stored_table.h"
+
+namespace stele {
+namespace {
+
+constexpr size_t kMorselPages = 16;
+
+// Names its segment rather than holding it open, since a table may have more segments than a
+// process can map.
+struct Morsel {
+  const Tablet* tablet;
+  const FileRecord* segment;
+  PageRange pages;
+};
+
+struct ScanPlan {
+  std::shared_ptr<const TableSnapshot> pinned;
+  const StoredTable& table;
+  ScanSpec spec;
+  std::vector<SegmentColumn> columns;
+  std::vector<Morsel> morsels;
+};
+
+class Cursor final : public ScanCursor {
+ public:
+  Cursor(const ScanPlan& plan, ScanCounters pruned)
+      : plan_(plan), pruned_(pruned), scanner_(plan.columns, plan.spec) {}
+
+  void Seek(size_t morsel) override {
+    const Morsel& next = plan_.morsels[morsel];
+    if (next.segment != file_) {
+      file_ = nullptr;
+      segment_ = plan_.table.files().OpenSegment(*next.segment);
+      deleted_ = next.tablet->DeletedMask(*next.segment);
+      file_ = next.segment;
+    }
+    scanner_.Seek(segment_, next.pages, deleted_);
+  }
+
+  bool Next(Batch& batch) override { return scanner_.Next(batch); }
+
+  const ScanCounters& counters() const override {
+    counters_ = scanner_.counters();
+    counters_.short_key_filtered += pruned_.short_key_filtered;
+    counters_.zone_map_filtered += pruned_.zone_map_filtered;
+    counters_.delete_filtered += pruned_.delete_filtered;
+    counters_.predicate_filtered += pruned_.predicate_filtered;
+    counters_.runtime_filtered += pruned_.runtime_filtered;
+    return counters_;
+  }
+
+ private:
+  const ScanPlan& plan_;
+  const ScanCounters pruned_;
+  mutable ScanCounters counters_;
+  SegmentScanner scanner_;
+  const FileRecord* file_ = nullptr;
+  std::shared_ptr<const Segment> segment_;
+  std::shared_ptr<const Array<uint64_t>> deleted_;
+};
+
+}  // namespace
+
+struct TableScan::Impl {
+  Impl(const std::shared_ptr<const TableSnapshot>& table, ScanSpec spec)
+      : plan{table,
+             StoredTable::From(*table),
+             std::move(spec),
+             SegmentColumnsOf(table->schema()),
+             {}} {}
+
+  void AddMorsels(const Tablet& tablet, const FileRecord& segment) {
+    if (tablet.DeletedCount(segment) == segment.rows) {
+      pruned.delete_filtered += segment.rows;
+      return;
+    }
+    const PageRange pages =
+        CandidatePages(*plan.table.files().OpenSegment(segment), plan.columns, plan.spec, pruned);
+    if (pages.end <= pages.begin) return;
+    const size_t count = pages.end - pages.begin;
+    const size_t parts = (count + kMorselPages - 1) / kMorselPages;
+    const auto boundary = [&](size_t part) { return pages.begin + count * part / parts; };
+    for (size_t part = 0; part < parts; ++part) {
+      plan.morsels.push_back({&tablet, &segment, {boundary(part), boundary(part + 1)}});
+    }
+  }
+
+  ScanPlan plan;
+  size_t tablets_scanned = 0;
+  size_t tablets_total = 0;
+  ScanCounters pruned;  // Reported by the first cursor.
+  std::atomic<bool> has_cursor{false};
+};
+
+TableScan::TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec)
+    : impl_(std::make_unique<Impl>(table, std::move(spec))) {
+  const StoredTable& stored = impl_->plan.table;
+  for (const PartitionRecord& partition : stored.partitions()) {
+    impl_->tablets_total += partition.buckets;
+    for (const uint32_t bucket :
+         CandidateBuckets(stored.schema(), impl_->plan.spec, partition.buckets)) {
+      ++impl_->tablets_scanned;
+      const Tablet& tablet = stored.TabletOf(partition, bucket);
+      for (const FileRecord& segment : tablet.segments()) impl_->AddMorsels(tablet, segment);
+    }
+  }
+}
+
+TableScan::~TableScan() = default;
+
+size_t TableScan::morsel_count() const { return impl_->plan.morsels.size(); }
+size_t TableScan::tablets_scanned() const { return impl_->tablets_scanned; }
+size_t TableScan::tablets_total() const { return impl_->tablets_total; }
+
+std::unique_ptr<ScanCursor> TableScan::NewCursor() const {
+  const bool is_first = !impl_->has_cursor.exchange(true);
+  return std::make_unique<Cursor>(impl_->plan, is_first ? impl_->pruned : ScanCounters());
+}
+
+}  // namespace stele
