@@ -17,7 +17,8 @@ namespace {
 const std::vector<DataType> kTypes = {
     DataType::Boolean(),      DataType::TinyInt(),      DataType::Int(),
     DataType::BigInt(),       DataType::LargeInt(),     DataType::Float(),
-    DataType::Double(),       DataType::Decimal(5, 2),  DataType::Decimal(18, 0),
+    DataType::Double(),       DataType::Decimal(5, 2),  DataType::Decimal(15, 2),
+    DataType::Decimal(16, 6), DataType::Decimal(3, 3),  DataType::Decimal(18, 0),
     DataType::Decimal(18, 9), DataType::Decimal(38, 9), DataType::Decimal(38, 30),
     DataType::Date(),         DataType::DateTime(0),    DataType::DateTime(3),
     DataType::DateTime(6),    DataType::String(),       DataType::String(),
@@ -42,7 +43,8 @@ Value RandomValue(DataType type, std::mt19937_64& random) {
   if (type.id == TypeId::kDouble) return Value::Real(std::bit_cast<double>(random()));
   if (type.is_numeric()) {
     const auto bits = static_cast<Int128>(UInt128{random()} << 64 | random());
-    return Value::Integer((bits >> random() % 128) % LargestValue(type));
+    return Value::Integer((bits >> (random() % 2 == 0 ? random() % 128 : 70 + random() % 58)) %
+                          LargestValue(type));
   }
   const int64_t days = kMinDays + static_cast<int64_t>(random() % (kMaxDays - kMinDays + 1));
   if (type.id == TypeId::kDate) return Value::Integer(days);
@@ -50,10 +52,21 @@ Value RandomValue(DataType type, std::mt19937_64& random) {
   return Value::Integer(days * kMicrosPerDay + micros - micros % kPowersOfTen[6 - type.scale]);
 }
 
+// While it lives, kernels run on one of this machine's SIMD targets, chosen by any number.
+class SimdTarget {
+ public:
+  explicit SimdTarget(uint64_t choice) {
+    static const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+    hwy::GetChosenTarget().Update(targets[choice % targets.size()]);
+  }
+  ~SimdTarget() { hwy::GetChosenTarget().DeInit(); }
+};
+
 TEST_CASE("what the result writers write reads back, in chunks of any size on any threads") {
   for (uint64_t seed = 0; seed < 1500; ++seed) {
     CAPTURE(seed);
     std::mt19937_64 random(seed);
+    const SimdTarget simd(random());
     SetThreadCount(seed % 8 == 0 ? 3 : 1);
     InputTarget target;
     std::vector<ResultColumn> columns;
@@ -112,33 +125,28 @@ std::vector<int> ModelEnds(std::string_view text, CsvDialect dialect) {
 }
 
 TEST_CASE("every SIMD target finds the rows and fields that a state machine finds") {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().Update(target);
-    for (uint64_t seed = 0; seed < 1000; ++seed) {
-      std::mt19937_64 random(seed);
-      const std::string text =
-          RandomText(random, {"a", "bcd", ",", ",", " ", "\"", "\"", "\n", "\r"}, 300);
-      CAPTURE(text);
-      Array<char> padded(text.size() + Buffer::kPadding, "\"\n,"[seed % 3]);
-      text.copy(padded.data(), text.size());
-      const CsvDialect dialect{.separator = ',', .padded = seed % 2 == 0};
-      const CsvExtent extent = MeasureCsvRows({padded.data(), text.size()}, dialect, SIZE_MAX);
-      CsvTokens tokens;
-      TokenizeCsv({padded.data(), extent.bytes}, dialect, tokens);
-      std::vector<int> ends;
-      for (size_t row = 0; row < tokens.rows(); ++row) {
-        for (size_t field = tokens.row_ends[row]; field < tokens.row_ends[row + 1]; ++field) {
-          ends.push_back(static_cast<int>(tokens.FieldStart(field + 1)));
-        }
-        ends.back() = -ends.back();
+  for (uint64_t seed = 0; seed < 3000; ++seed) {
+    std::mt19937_64 random(seed);
+    const SimdTarget simd(random());
+    const std::string text =
+        RandomText(random, {"a", "bcd", ",", ",", " ", "\"", "\"", "\n", "\r"}, 300);
+    CAPTURE(text);
+    Array<char> padded(text.size() + Buffer::kPadding, "\"\n,"[seed % 3]);
+    text.copy(padded.data(), text.size());
+    const CsvDialect dialect{.separator = ',', .padded = seed % 2 == 0};
+    const CsvExtent extent = MeasureCsvRows({padded.data(), text.size()}, dialect, SIZE_MAX);
+    CsvTokens tokens;
+    TokenizeCsv({padded.data(), extent.bytes}, dialect, tokens);
+    std::vector<int> ends;
+    for (size_t row = 0; row < tokens.rows(); ++row) {
+      for (size_t field = tokens.row_ends[row]; field < tokens.row_ends[row + 1]; ++field) {
+        ends.push_back(static_cast<int>(tokens.FieldStart(field + 1)));
       }
-      REQUIRE((ends == ModelEnds(text, dialect)));
-      REQUIRE(extent.rows == tokens.rows());
+      ends.back() = -ends.back();
     }
+    REQUIRE((ends == ModelEnds(text, dialect)));
+    REQUIRE(extent.rows == tokens.rows());
   }
-  hwy::SetSupportedTargetsForTest(0);
-  hwy::GetChosenTarget().DeInit();
 }
 
 TEST_CASE("the fast paths agree with the general parser on damaged values") {
@@ -146,8 +154,10 @@ TEST_CASE("the fast paths agree with the general parser on damaged values") {
   CsvOptions options;
   options.separator = ',';
   options.header = false;
-  for (int round = 0; round < 20'000; ++round) {
-    const DataType type = kTypes[random() % 16];
+  for (int round = 0; round < 30'000; ++round) {
+    const SimdTarget simd(random());
+    const DataType type = kTypes[random() % kTypes.size()];
+    if (type.is_text()) continue;
     std::string field = ToText(RandomValue(type, random), type);
     for (size_t edits = random() % 3; edits > 0; --edits) {
       field.replace(

@@ -31,6 +31,9 @@ inline std::string ShowRows(const Batch& batch, const InputTarget& target) {
   for (size_t row = 0; row < batch.rows; ++row) {
     for (size_t i = 0; i < batch.columns.size(); ++i) {
       const Value value = batch.columns[i].ValueAt(row);
+      if (value.is_text()) {
+        Ensure(batch.columns[i].TextAt(row) == StringRef(value.text()), "text views are canonical");
+      }
       shown += i == 0 ? "[" : "|";
       shown += value.is_text() ? "'" + value.text() + "'" : ToText(value, target.columns[i].type);
     }

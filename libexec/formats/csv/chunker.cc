@@ -81,8 +81,8 @@ bool CsvChunker::ReadMore() {
   if (ended_ || kept > kMaxCsvRowBytes) return false;
   // Doubling keeps the work on a long row linear. One byte is saved for a final line end.
   const size_t room = std::min(std::max(chunk_bytes_, 2 * kept + 2) - 1, kMaxCsvRowBytes + 1);
-  auto buffer = std::make_shared<Buffer>(room + 1);
-  char* const bytes = buffer->as<char>();
+  auto buffer = std::make_shared<Buffer>(CsvChunk::kFrontPadding + room + 1);
+  char* const bytes = buffer->as<char>() + CsvChunk::kFrontPadding;
   unread_.text.copy(bytes, kept);
   size_t size = kept + source_.Read({bytes + kept, room - kept});
   ended_ = size < room;

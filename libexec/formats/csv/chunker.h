@@ -12,6 +12,9 @@ namespace stele {
 
 // Whole rows, which any thread can parse without knowing their neighbours.
 struct CsvChunk {
+  // This many bytes before the text can be read, and Buffer::kPadding after it.
+  static constexpr size_t kFrontPadding = 64;
+
   std::shared_ptr<const Buffer> owner;
   std::string_view text;
   uint64_t first_line = 1;

@@ -12,38 +12,6 @@
 namespace stele {
 namespace {
 
-// One field of each selected row; RawField, with its loop-invariant parts worked out.
-struct FieldSpans {
-  const char* text;
-  const uint32_t* ends;  // Moved on by the field's index.
-  const uint32_t* first_fields;
-  bool trim;  // The field may start with padding or end with a CR.
-  bool padded;
-
-  std::string_view operator[](size_t selected) const {
-    const uint32_t* const bounds = ends + first_fields[selected];
-    const uint32_t start = bounds[0] + 1;
-    std::string_view raw(text + start, bounds[1] - start);
-    if (trim) {
-      if (raw.ends_with('\r')) raw.remove_suffix(1);
-      if (padded && raw.starts_with(' ')) raw.remove_prefix(1);
-    }
-    return raw;
-  }
-};
-
-FieldSpans SpansOf(const CsvChunk& chunk, const CsvTokens& tokens, const CsvLayout& layout,
-                   const Array<uint32_t>& first_fields, size_t index) {
-  const bool padded = layout.dialect.padded && index != 0;
-  return {chunk.text.data(), tokens.field_ends.data() + index, first_fields.data(),
-          padded || index + 1 == layout.field_columns.size(), padded};
-}
-
-// REQUIRES: `raw` starts with a quote.
-std::string_view WithinQuotes(std::string_view raw) {
-  return raw.ends_with('"') ? raw.substr(1, raw.size() - 2) : raw;
-}
-
 void SetNull(Column& column, size_t row) {
   if (column.nulls() == nullptr) column.AllocateNulls();
   const_cast<uint8_t*>(column.nulls())[row] = 1;
@@ -178,92 +146,118 @@ void CsvConverter::CheckUnusedField(size_t index) {
   }
 }
 
+// Three tiers, each taking what the one before declined: a kernel over the whole column, a fast
+// parser for one field, and ParseField.
 Column CsvConverter::ConvertField(size_t index) {
   const DataType type = target_.columns[layout_.field_columns[index]].type;
-  if (type.is_text()) return ConvertText(index);
-  if (type.is_floating()) {
-    return ConvertWith<double>(index, [type](const char* text, size_t size, double& value) {
+  const CsvFields fields = FieldsAt(index);
+  Column column = Column::Allocate(type.physical(), fields.count);
+  declined_.clear();
+  declined_.resize(fields.count, 1);
+  // A kernel would take a NULL marker such as "-1" for a value.
+  const bool null_parses = ParseValue(options_.null_text, type).has_value();
+  if (type.is_text()) {
+    column.mutable_heap().Retain(chunk_->owner);
+    ViewPlainTexts(fields, type.length, options_.null_text, column.mutable_values<StringRef>(),
+                   declined_.data());
+    FinishTexts(index, column);
+  } else if (type.is_floating()) {
+    Finish<double>(index, column, [type](const char* text, size_t size, double& value) {
       return ParseFloating({text, size}, type, value) == ParseStatus::kOk;
     });
-  }
-  if (type.physical() == Physical::kInt128) {
-    return ConvertWith<Int128>(index, fast_parse::Exact<Int128, true>(type));
-  }
-  if (type.is_decimal()) return ConvertWith<int64_t>(index, fast_parse::Exact<int64_t, true>(type));
-  if (type.is_integer())
-    return ConvertWith<int64_t>(index, fast_parse::Exact<int64_t, false>(type));
-  if (type.id == TypeId::kDate) {
-    return ConvertWith<int64_t>(index, [](const char* text, size_t size, int64_t& days) {
-      return fast_parse::Date(text, size, days);
+  } else if (type.physical() == Physical::kInt128) {
+    Finish<Int128>(index, column, fast_parse::Exact<Int128>(type));
+  } else if (type.id == TypeId::kBoolean) {
+    Finish<int64_t>(index, column, [](const char* text, size_t size, int64_t& value) {
+      return ParseBoolean({text, size}, value) == ParseStatus::kOk;
     });
-  }
-  if (type.id == TypeId::kDateTime) {
-    return ConvertWith<int64_t>(index, [type](const char* text, size_t size, int64_t& micros) {
+  } else if (type.id == TypeId::kDateTime) {
+    Finish<int64_t>(index, column, [type](const char* text, size_t size, int64_t& micros) {
       return fast_parse::DateTime(text, size, type.scale, micros);
     });
+  } else if (type.id == TypeId::kDate) {
+    if (!null_parses) ParseIsoDates(fields, column.mutable_values<int64_t>(), declined_.data());
+    Finish<int64_t>(index, column, [](const char* text, size_t size, int64_t& days) {
+      return fast_parse::Date(text, size, days);
+    });
+  } else {
+    if (!null_parses) {
+      ParseShortNumbers(fields, type, column.mutable_values<int64_t>(), declined_.data());
+    }
+    Finish<int64_t>(index, column, fast_parse::Exact<int64_t>(type));
   }
-  return ConvertWith<int64_t>(index, [](const char* text, size_t size, int64_t& value) {
-    return ParseBoolean({text, size}, value) == ParseStatus::kOk;
-  });
+  return column;
+}
+
+CsvFields CsvConverter::FieldsAt(size_t index) const {
+  return {.text = chunk_->text.data(),
+          .ends = tokens_.field_ends.data() + index,
+          .first_fields = first_fields_.data(),
+          .count = first_fields_.size(),
+          .padded = layout_.dialect.padded && index != 0,
+          .last = index + 1 == layout_.field_columns.size()};
+}
+
+// Calls convert(selected), and ConvertSlowly where that returns false.
+template <typename ConvertOne>
+void CsvConverter::ForEachDeclined(size_t index, Column& column, ConvertOne convert) {
+  const uint8_t* const declined = declined_.data();
+  for (size_t selected = 0, count = rows_.size(); selected < count; ++selected) {
+    if (declined[selected] == 0) {
+      const void* const next = std::memchr(declined + selected, 1, count - selected);
+      if (next == nullptr) return;
+      selected = static_cast<size_t>(static_cast<const uint8_t*>(next) - declined);
+    }
+    if (convert(selected)) [[likely]]
+      continue;
+    ConvertSlowly(selected, index, column);
+    count = rows_.size();
+  }
 }
 
 template <typename T, typename FastParser>
-[[gnu::noinline, gnu::flatten]] Column CsvConverter::ConvertWith(size_t index, FastParser parse) {
-  const InputColumn& target = target_.columns[layout_.field_columns[index]];
-  const FieldSpans spans = SpansOf(*chunk_, tokens_, layout_, first_fields_, index);
+[[gnu::noinline, gnu::flatten]] void CsvConverter::Finish(size_t index, Column& column,
+                                                          FastParser parse) {
+  const bool nullable = target_.columns[layout_.field_columns[index]].nullable;
+  const CsvFields fields = FieldsAt(index);
   const std::string_view null_text = options_.null_text;
-  // The marker is looked for only in fields that do not parse, unless it would, like "-1".
-  const bool null_parses = ParseValue(null_text, target.type).has_value();
-  size_t count = rows_.size();
-  Column column = Column::Allocate(target.type.physical(), count);
   T* const values = column.mutable_values<T>();
-  for (size_t selected = 0; selected < count; ++selected) {
-    const std::string_view raw = spans[selected];
-    if (!null_parses && parse(raw.data(), raw.size(), values[selected])) [[likely]]
-      continue;
-    if ((raw.empty() || raw == null_text) && target.nullable) {
+  ForEachDeclined(index, column, [&](size_t selected) {
+    std::string_view raw = fields[selected];
+    if (raw.empty() ||
+        (raw.size() == null_text.size() && raw[0] == null_text[0] && raw == null_text)) {
       values[selected] = 0;
       SetNull(column, selected);
-      continue;
+      return nullable;
     }
-    const std::string_view content = raw.starts_with('"') ? WithinQuotes(raw) : raw;
-    if (TrimSpaces(raw) != null_text && parse(content.data(), content.size(), values[selected])) {
-      continue;
+    if (raw.front() <= '"' || raw.back() <= ' ') [[unlikely]] {
+      if (!raw.starts_with('"') || !raw.ends_with('"')) return false;
+      raw = raw.substr(1, raw.size() - 2);
     }
-    ConvertSlowly(selected, index, column);
-    count = rows_.size();
-  }
-  return column;
+    return parse(raw.data(), raw.size(), values[selected]);
+  });
 }
 
-Column CsvConverter::ConvertText(size_t index) {
+void CsvConverter::FinishTexts(size_t index, Column& column) {
   const InputColumn& target = target_.columns[layout_.field_columns[index]];
-  const FieldSpans spans = SpansOf(*chunk_, tokens_, layout_, first_fields_, index);
-  const StringRef null_text(options_.null_text);
-  const size_t most_bytes = target.type.length;
-  size_t count = rows_.size();
-  Column column = Column::Allocate(Physical::kString, count);
-  column.mutable_heap().Retain(chunk_->owner);
+  const CsvFields fields = FieldsAt(index);
   StringRef* const values = column.mutable_values<StringRef>();
   std::string scratch;
-  for (size_t selected = 0; selected < count; ++selected) {
-    const std::string_view raw = spans[selected];
-    std::string_view content = raw;
-    // An empty field's first byte is its separator or line end.
-    const bool quoted = *raw.data() == '"';
-    if ((!quoted || Unquote(raw, scratch, content)) && content.size() <= most_bytes) [[likely]] {
-      const StringRef text =
-          quoted && content.data() == scratch.data()
-              ? column.mutable_heap().Copy(content)
-              : StringRef::FromPadded(content.data(), static_cast<uint32_t>(content.size()));
-      values[selected] = text;
-      if (quoted || text != null_text) [[likely]]
-        continue;
+  ForEachDeclined(index, column, [&](size_t selected) {
+    const std::string_view raw = fields[selected];
+    if (raw == options_.null_text) {
+      values[selected] = StringRef{};
+      SetNull(column, selected);
+      return target.nullable;
     }
-    ConvertSlowly(selected, index, column);
-    count = rows_.size();
-  }
-  return column;
+    std::string_view content;
+    if (!Unquote(raw, scratch, content) || content.size() > target.type.length) return false;
+    values[selected] =
+        content.data() == scratch.data()
+            ? column.mutable_heap().Copy(content)
+            : StringRef::FromPadded(content.data(), static_cast<uint32_t>(content.size()));
+    return true;
+  });
 }
 
 [[gnu::noinline]] void CsvConverter::ConvertSlowly(size_t selected, size_t index, Column& column) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "libexec/formats/csv/column_kernels.h"
 #include "libexec/formats/csv/layout.h"
 
 namespace stele {
@@ -35,9 +36,12 @@ class CsvConverter {
   void CheckEncoding();
   void CheckUnusedField(size_t index);
   Column ConvertField(size_t index);
+  CsvFields FieldsAt(size_t index) const;
+  template <typename ConvertOne>
+  void ForEachDeclined(size_t index, Column& column, ConvertOne convert);
   template <typename T, typename FastParser>
-  Column ConvertWith(size_t index, FastParser parse);
-  Column ConvertText(size_t index);
+  void Finish(size_t index, Column& column, FastParser parse);
+  void FinishTexts(size_t index, Column& column);
   void ConvertSlowly(size_t selected, size_t index, Column& column);
 
   std::string_view Raw(size_t selected, size_t index) const;
@@ -57,6 +61,7 @@ class CsvConverter {
   // later checks can only find an earlier one.
   Array<uint32_t> rows_;
   Array<uint32_t> first_fields_;
+  Array<uint8_t> declined_;  // Per selected row, for the column in hand.
   std::optional<std::string> problem_;
 };
 

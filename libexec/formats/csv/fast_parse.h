@@ -87,8 +87,8 @@ inline bool UnsignedWithPoint(const char* text, size_t size, uint64_t& number, s
   return true;
 }
 
-// Integer types, and with kPoint, DECIMAL.
-template <typename T, bool kPoint>
+// Integer types and DECIMAL.
+template <typename T>
 class Exact {
  public:
   explicit Exact(DataType type)
@@ -97,7 +97,7 @@ class Exact {
   bool operator()(const char* text, size_t size, T& value) const {
     const size_t sign = *text == '-' ? 1 : 0;
     uint64_t number = 0;
-    if constexpr (kPoint) {
+    if (scale_ != 0) {
       size_t decimals = 0;
       if (!UnsignedWithPoint(text + sign, size - sign, number, decimals) ||
           scale_ - decimals > kMaxDigits ||
@@ -118,42 +118,50 @@ class Exact {
   size_t scale_;
 };
 
-// The two-digit numbers of eight characters laid out like `zeros`, such as "00:00:00".
-inline bool Pairs(const char* text, const char* zeros, uint64_t punctuation, uint64_t& pairs) {
-  const uint64_t digits = LoadWord(text) ^ LoadWord(zeros);
-  pairs = PairUp(digits);
-  return (NonDigits(digits) | (digits & punctuation)) == 0;
+inline int ByteAt(uint64_t word, int index) { return static_cast<int>(word >> 8 * index & 0xFF); }
+
+inline uint32_t LoadQuad(const char* text) {
+  uint32_t quad;
+  std::memcpy(&quad, text, sizeof quad);
+  return quad;
 }
 
-inline int ByteAt(uint64_t word, int index) { return static_cast<int>(word >> 8 * index & 0xFF); }
+// A date from its characters "YYYY", "-MM-" and "DD", without a branch. Declines 29 February.
+inline bool DateFromQuads(uint32_t year, uint32_t month, uint32_t day, int64_t& days) {
+  constexpr uint32_t kZeros = 0x3030'3030;
+  constexpr uint32_t kDashes = 0x2D00'002D;
+  constexpr uint32_t kDaysPast28 = 0b11'10'11'10'11'11'10'11'10'11'00'11'00;  // Two bits per month.
+  const uint32_t year_digits = year ^ kZeros;
+  const uint32_t other_digits = ((month >> 8 & 0xFFFF) | day << 16) ^ kZeros;
+  const auto non_digits = [](uint32_t x) { return (x | (x + 0x7676'7676)) & 0x8080'8080; };
+  const uint32_t year_pairs = year_digits * 10 + (year_digits >> 8);
+  const uint32_t other_pairs = other_digits * 10 + (other_digits >> 8);
+  const uint32_t month_number = other_pairs & 0xFF;
+  const uint32_t day_number = other_pairs >> 16 & 0xFF;
+  days = DaysFromCivil({static_cast<int>((year_pairs & 0xFF) * 100 + (year_pairs >> 16 & 0xFF)),
+                        static_cast<int>(month_number), static_cast<int>(day_number)});
+  const uint32_t faults =
+      non_digits(year_digits) | non_digits(other_digits) | ((month & 0xFF00'00FF) ^ kDashes);
+  return (faults == 0) & (month_number - 1 < 12) &
+         (day_number - 1 < 28 + (kDaysPast28 >> (month_number * 2 & 31) & 3));
+}
 
 // YYYY-MM-DD
 inline bool Date(const char* text, size_t size, int64_t& days) {
-  static constexpr std::array<uint8_t, 16> kLeastDays = {0,  31, 28, 31, 30, 31, 30,
-                                                         31, 31, 30, 31, 30, 31};
-  uint64_t pairs = 0;
-  if (size != 10 || !Pairs(text, "0000-00-", 0xFF00'00FF'0000'0000, pairs)) return false;
-  const auto tens = static_cast<uint8_t>(text[8] - '0');
-  const auto units = static_cast<uint8_t>(text[9] - '0');
-  const CivilDate date{ByteAt(pairs, 0) * 100 + ByteAt(pairs, 2), ByteAt(pairs, 5),
-                       tens * 10 + units};
-  if (units > 9 || date.month > 12 ||
-      static_cast<unsigned>(date.day - 1) >= kLeastDays[date.month]) {
-    return false;
-  }
-  days = DaysFromCivil(date);
-  return true;
+  return size == 10 && DateFromQuads(LoadQuad(text), LoadQuad(text + 4), LoadQuad(text + 8), days);
 }
 
 // YYYY-MM-DD HH:MM:SS, with T for the space, a fraction that needs no rounding, or Z.
 inline bool DateTime(const char* text, size_t size, size_t scale, int64_t& micros) {
   constexpr size_t kWholeSeconds = 19;
   int64_t days = 0;
-  uint64_t pairs = 0;
-  if (size < kWholeSeconds || !Date(text, 10, days) || (text[10] != ' ' && text[10] != 'T') ||
-      !Pairs(text + 11, "00:00:00", 0x0000'FF00'00FF'0000, pairs)) {
+  if (size < kWholeSeconds || !Date(text, 10, days) || (text[10] != ' ' && text[10] != 'T')) {
     return false;
   }
+  constexpr uint64_t kColons = 0x0000'FF00'00FF'0000;
+  const uint64_t digits = LoadWord(text + 11) ^ LoadWord("00:00:00");
+  if ((NonDigits(digits) | (digits & kColons)) != 0) return false;
+  const uint64_t pairs = PairUp(digits);
   const int hour = ByteAt(pairs, 0);
   const int minute = ByteAt(pairs, 3);
   const int second = ByteAt(pairs, 6);

@@ -14,7 +14,7 @@ struct CsvOptions {
   uint64_t skip_lines = 0;
   std::string null_text = "\\N";
   bool known_to_be_csv = false;    // Even if it starts like another format.
-  size_t chunk_bytes = 256 << 10;  // A chunk and its columns should fit a core's cache.
+  size_t chunk_bytes = 255 << 10;  // A chunk and its columns should fit a core's cache.
 };
 
 }  // namespace stele

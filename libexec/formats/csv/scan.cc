@@ -145,6 +145,25 @@ HWY_INLINE uint32_t* Expand(uint64_t bits, uint32_t* out, Entry entry) {
   return end;
 }
 
+// Writes `base` plus the place of each set bit, and may write garbage past the last.
+HWY_INLINE uint32_t* ListOffsets(uint64_t bits, uint32_t base, uint32_t* out) {
+#if HWY_TARGET <= HWY_AVX3
+  const hn::FixedTag<uint32_t, 16> lanes;
+  for (uint32_t first = 0; first < kBlockBytes; first += 16) {
+    const uint64_t part = bits >> first & 0xFFFF;
+    const auto mask = hn::LoadMaskBits(lanes, reinterpret_cast<const uint8_t*>(&part));
+    const auto offsets = hn::Add(hn::Iota(lanes, first), hn::Set(lanes, base));
+    hn::StoreU(hn::Compress(offsets, mask), lanes, out);
+    out += hwy::PopCount(part);
+  }
+  return out;
+#else
+  return Expand<14>(bits, out, [&](uint64_t rest) HWY_ATTR {
+    return base + static_cast<uint32_t>(std::countr_zero(rest));
+  });
+#endif
+}
+
 void Tokenize(std::string_view text, CsvDialect dialect, CsvTokens& tokens) {
   constexpr size_t kStretchBytes = 64 * kBlockBytes;
   constexpr size_t kMostEntries = kStretchBytes + kBlockBytes;
@@ -173,9 +192,7 @@ void Tokenize(std::string_view text, CsvDialect dialect, CsvTokens& tokens) {
         return fields_before +
                static_cast<uint32_t>(hwy::PopCount(marks.field_ends & (bits ^ (bits - 1))));
       });
-      next_field = Expand<14>(marks.field_ends, next_field, [&](uint64_t bits) HWY_ATTR {
-        return static_cast<uint32_t>(offset) + static_cast<uint32_t>(std::countr_zero(bits));
-      });
+      next_field = ListOffsets(marks.field_ends, static_cast<uint32_t>(offset), next_field);
     }
     field_ends.resize(static_cast<size_t>(next_field - field_ends.data()));
     row_ends.resize(static_cast<size_t>(next_row - row_ends.data()));
