@@ -16,6 +16,10 @@ class DictionaryCache {
   // half the work. If any entry fails, the answer stays false, since no row may use that entry.
   bool Prepare(const Column& input, size_t rows, const std::function<Column(Column)>& evaluate);
 
+  bool IsPrepared(const Column& input) const {
+    return results_ != nullptr && input.dictionary() == dictionary_;
+  }
+
   // REQUIRES: Prepare returned true for this column's dictionary. Text comes back as a dictionary.
   Column Lookup(const Column& input) const;
   // REQUIRES: also, a BOOLEAN expression.

@@ -76,12 +76,6 @@ bool IsCondition(const Step& step) {
          kind == kIn;
 }
 
-// Whether it cannot fail, and costs less for a row than picking that row out does.
-bool IsCheap(const Step& step) {
-  return step.expr->kind == ExprKind::kCompare && step.args[0]->is_leaf() &&
-         step.args[1]->is_leaf() && WidthOf(step.expr->args[0]->type.physical()) == sizeof(int64_t);
-}
-
 // Evaluates a program's steps over one batch. No step is computed for a row that does not need it,
 // unless it is cheap, nor twice for any row.
 class BatchRun {
@@ -121,6 +115,14 @@ class BatchRun {
 
   const Column& Input(const Step& step) const {
     return inputs_[over_entries_ ? 0 : *step.only_input];
+  }
+
+  // Whether it cannot fail, and costs less for a row than picking that row out does.
+  bool IsCheap(const Step& step) const {
+    if (step.cache) return step.cache->IsPrepared(Input(step));
+    return step.expr->kind == ExprKind::kCompare && step.args[0]->is_leaf() &&
+           step.args[1]->is_leaf() &&
+           WidthOf(step.expr->args[0]->type.physical()) == sizeof(int64_t);
   }
 
   bool UseCache(Step& step, Rows rows) {
@@ -255,7 +257,7 @@ class BatchRun {
     for (Step* term : std::span(step.args).subspan(1)) {
       const size_t open = rows.count - simd::CountEqual(out, rows.count, decisive);
       if (open == 0) return;
-      if (open == rows.count || (IsCheap(*term) && open > rows.count / 8)) {
+      if (open == rows.count || (IsCheap(*term) && open > rows.count / 4)) {
         Test(*term, rows, truths);
         for (size_t i = 0; i < rows.count; ++i) out[i] = combine(out[i], truths[i]);
         continue;

@@ -122,6 +122,9 @@ class Narrower {
     for (const ExprPtr& arg : expr->args) args.push_back(Narrowed(arg));
     const std::optional<DataType> narrow = NarrowType(*expr);
     const DataType type = narrow.value_or(expr->type);
+    if (expr->kind == ExprKind::kCompare && args != expr->args) {
+      return MakeCompare(expr->compare, args[0], args[1]);
+    }
     // These two read either integer form, so their arguments may stay narrow.
     if (IsRingOperation(*expr) || IsRescaling(*expr)) {
       if (!narrow && args == expr->args) return expr;
