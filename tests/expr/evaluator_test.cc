@@ -28,7 +28,7 @@ Value ModelCompare(CompareOp op, const Value& a, const Value& b) {
   if (op == kNullSafeEqual) return Boolean(a == b);
   if (a.is_null() || b.is_null()) return {};
   const int order = Compare(a, b);
-  const bool answers[] = {order == 0, order != 0, order < 0, order <= 0, order > 0, order >= 0};
+  const bool answers[] = {order == 0, order != 0, order<0, order <= 0, order> 0, order >= 0};
   return Boolean(answers[static_cast<int>(op)]);
 }
 
@@ -68,7 +68,8 @@ class World {
   const std::vector<Column>& columns() const { return columns_; }
 
   Modelled Make(Kind kind, int depth) {
-    if (depth == 0 || dice_.OneIn(6)) return dice_.OneIn(4) ? Constant(kind) : dice_.Pick(made_[kind]);
+    if (depth == 0 || dice_.OneIn(6))
+      return dice_.OneIn(4) ? Constant(kind) : dice_.Pick(made_[kind]);
     Modelled made = dice_.OneIn(4)       ? Choice(kind, depth - 1)
                     : kind == kCondition ? Condition(depth - 1)
                                          : Call(kind, depth - 1);
@@ -78,8 +79,8 @@ class World {
 
  private:
   static Values Words() {
-    return {Value::Text(""), Value::Text("a"), Value::Text("ab"), Value::Text("a text that is long"),
-            Value::Text("a text that is longer")};
+    return {Value::Text(""), Value::Text("a"), Value::Text("ab"),
+            Value::Text("a text that is long"), Value::Text("a text that is longer")};
   }
 
   Value RandomValue(Kind kind) {
@@ -94,7 +95,8 @@ class World {
     Column column = Column::AllocateCodes(
         std::make_shared<Column>(ColumnOf(Physical::kString, words)), values.size());
     for (size_t row = 0; row < values.size(); ++row) {
-      column.mutable_codes()[row] = (std::find(words.begin(), words.end(), values[row]) - words.begin()) % words.size();
+      column.mutable_codes()[row] =
+          (std::find(words.begin(), words.end(), values[row]) - words.begin()) % words.size();
     }
     column.ShareNulls(ColumnOf(Physical::kString, values));
     return column;
@@ -131,7 +133,8 @@ class World {
     const Modelled b = Make(kind, depth);
     const auto strict = [&](ExprPtr expr, const std::function<Value(Value, Value)>& apply) {
       return Model(std::move(expr), [&](size_t i) {
-        return a.values[i].is_null() || b.values[i].is_null() ? Value() : apply(a.values[i], b.values[i]);
+        return a.values[i].is_null() || b.values[i].is_null() ? Value()
+                                                              : apply(a.values[i], b.values[i]);
       });
     };
     if (kind == kText) {
@@ -142,8 +145,9 @@ class World {
                     });
     }
     if (kind == kReal) {
-      return strict(MakeCall("subtract", {a.expr, b.expr}),
-                    [](const Value& x, const Value& y) { return Value::Real(x.real() - y.real()); });
+      return strict(MakeCall("subtract", {a.expr, b.expr}), [](const Value& x, const Value& y) {
+        return Value::Real(x.real() - y.real());
+      });
     }
     const ExprPtr sum = MakeCall("add", {MakeCall("multiply", {a.expr, Number(3)}), b.expr});
     return strict(MakeCall("mod", {sum, b.expr}), [](const Value& x, const Value& y) {
@@ -181,8 +185,8 @@ class World {
       const Modelled made = dice_.OneIn(12) ? Make(kind, 0) : Constant(kind);
       item = made.expr;
       for (size_t i = 0; i < rows_; ++i) {
-        any.values[i] =
-            ModelConnect(true, any.values[i], ModelCompare(kEqual, input.values[i], made.values[i]));
+        any.values[i] = ModelConnect(true, any.values[i],
+                                     ModelCompare(kEqual, input.values[i], made.values[i]));
       }
     }
     any.expr = MakeIn(input.expr, items);
@@ -200,7 +204,8 @@ void CheckAnalysis(const Modelled& made, const std::vector<Column>& columns) {
   const bool may_be_null = MayBeNull(made.expr, has_nulls);
   const auto is_first = [](ColumnId id) { return id == 0; };
   const bool follows_first = IsNullOnNulls(made.expr, is_first);
-  const bool rejects_first = made.expr->type == DataType::Boolean() && RejectsNulls(made.expr, is_first);
+  const bool rejects_first =
+      made.expr->type == DataType::Boolean() && RejectsNulls(made.expr, is_first);
   for (size_t row = 0; row < made.values.size(); ++row) {
     const Value& value = made.values[row];
     if (!may_be_null) REQUIRE(!value.is_null());
@@ -269,7 +274,8 @@ TEST_CASE("a dictionary entry that no row uses causes no error") {
   const ExprPtr stored = MakeStoreCast(MakeColumn(0, DataType::String()), DataType::Int(), "n");
   CHECK(Evaluate(stored, {input}) == Values(10, Value::Integer(7)));
   input.mutable_codes()[9] = 1;
-  CHECK_THROWS_WITH(Evaluate(stored, {input}), doctest::Contains("column n: 'seven' does not fit INT"));
+  CHECK_THROWS_WITH(Evaluate(stored, {input}),
+                    doctest::Contains("column n: 'seven' does not fit INT"));
 }
 
 TEST_CASE("results follow a change of dictionary, and share one while it lasts") {
@@ -331,7 +337,8 @@ TEST_CASE("one call of rand has one value in a row, and two calls have two") {
   const ExprPtr one = MakeCall("rand", {});
   const Column rows = ColumnOf(Physical::kInt64, Values(50));
   CHECK(Evaluate(MakeCompare(kEqual, one, one), {rows}) == Values(50, Boolean(true)));
-  CHECK(Evaluate(MakeCompare(kEqual, one, MakeCall("rand", {})), {rows}) == Values(50, Boolean(false)));
+  CHECK(Evaluate(MakeCompare(kEqual, one, MakeCall("rand", {})), {rows}) ==
+        Values(50, Boolean(false)));
 }
 
 TEST_CASE("now is the statement's instant") {
@@ -344,7 +351,8 @@ TEST_CASE("expressions print as SQL") {
   const ExprPtr x = MakeColumn(0, DataType::Int());
   const ExprPtr product = MakeCall("multiply", {MakeCall("add", {x, Number(1)}), x});
   const ExprPtr like = MakeCall("like", {MakeColumn(1, DataType::String()), Text("it's%")});
-  CHECK(Show(MakeAnd({MakeCompare(kLess, Number(3), product), MakeOr({MakeNot(like), MakeIsNull(x)})})) ==
+  CHECK(Show(MakeAnd(
+            {MakeCompare(kLess, Number(3), product), MakeOr({MakeNot(like), MakeIsNull(x)})})) ==
         "(c0 + 1) * c0 > 3 AND (NOT (c1 LIKE 'it''s%') OR c0 IS NULL)");
 }
 
@@ -352,9 +360,11 @@ TEST_CASE("expressions print as SQL") {
 bool ModelLike(std::span<const std::string> pattern, std::span<const std::string> text) {
   if (pattern.empty()) return text.empty();
   if (pattern[0] == "%") {
-    return ModelLike(pattern.subspan(1), text) || (!text.empty() && ModelLike(pattern, text.subspan(1)));
+    return ModelLike(pattern.subspan(1), text) ||
+           (!text.empty() && ModelLike(pattern, text.subspan(1)));
   }
-  return !text.empty() && (pattern[0] == "_" || pattern[0] == text[0] || pattern[0] == "\\" + text[0]) &&
+  return !text.empty() &&
+         (pattern[0] == "_" || pattern[0] == text[0] || pattern[0] == "\\" + text[0]) &&
          ModelLike(pattern.subspan(1), text.subspan(1));
 }
 
@@ -387,7 +397,8 @@ TEST_CASE("LIKE agrees with a backtracking model, however the text lies in memor
       const std::vector columns = {ColumnOf(Physical::kString, texts),
                                    ColumnOf(Physical::kString, Values(60, join(pattern)))};
       for (const ExprPtr& right : {Text(join(pattern).text()), MakeColumn(1, DataType::String())}) {
-        REQUIRE(Evaluate(MakeCall("like", {MakeColumn(0, DataType::String()), right}), columns) == expected);
+        REQUIRE(Evaluate(MakeCall("like", {MakeColumn(0, DataType::String()), right}), columns) ==
+                expected);
       }
     }
   });
@@ -397,7 +408,8 @@ TEST_CASE("the manual names every function") {
   std::ifstream file(STELE_SOURCE_DIR "/man/stele-functions.7.md");
   const std::string manual{std::istreambuf_iterator<char>(file), {}};
   std::vector<std::string> wanted = AggregateFunctionNames();
-  for (const ScalarFunction* function : AllScalarFunctions()) wanted.emplace_back(function->signature);
+  for (const ScalarFunction* function : AllScalarFunctions())
+    wanted.emplace_back(function->signature);
   for (std::string text : wanted) {
     if (const size_t bar = text.find('|'); bar != std::string::npos) text.insert(bar, "\\");
     CHECK_MESSAGE(manual.find("`" + text) != std::string::npos, text);

@@ -30,7 +30,8 @@ class Big {
   friend Big operator*(const Big& a, const Big& b) {
     Big product = 0;
     for (size_t i = 0; i < kDigits; ++i) {
-      for (size_t j = 0; i + j < kDigits; ++j) product.digits_[i + j] += a.digits_[i] * b.digits_[j];
+      for (size_t j = 0; i + j < kDigits; ++j)
+        product.digits_[i + j] += a.digits_[i] * b.digits_[j];
     }
     product.Normalize();
     return product;
@@ -61,8 +62,8 @@ class Big {
   std::array<int, kDigits> digits_;
 };
 
-// Checks that `result` is dividend / divisor, truncated or else rounded half away from zero, and that
-// there is none only if that does not fit the type.
+// Checks that `result` is dividend / divisor, truncated or else rounded half away from zero, and
+// that there is none only if that does not fit the type.
 void CheckQuotient(const std::optional<Value>& result, Big dividend, Big divisor, bool rounded,
                    DataType type) {
   const int sign = dividend.sign() * divisor.sign();
@@ -116,8 +117,9 @@ TEST_CASE("exact arithmetic is exact, or overflows just when the result does not
       const DataType type = expr->type;
       if (type.is_floating()) continue;
       CAPTURE(name);
-      const auto result =
-          UnlessOverflow([&] { return Evaluate(expr, {a.AsColumn(), b.AsColumn()})[0]; });
+      const auto result = UnlessOverflow([&] {
+        return Evaluate(expr, {a.AsColumn(), b.AsColumn()})[0];
+      });
       if (name == "multiply") {
         CheckQuotient(result, Big(a.value) * b.value,
                       Big(1).TimesTenTo(a_scale + b_scale - type.scale), true, type);
@@ -148,8 +150,8 @@ TEST_CASE("exact numbers compare and cast exactly, whatever their types") {
     if (!cast.is_null() && dice.OneIn(2)) b.value = cast.integer();
     const int order =
         (Big(a.value).TimesTenTo(b.type.scale) - Big(b.value).TimesTenTo(a.type.scale)).sign();
-    const bool answers[] = {order == 0, order != 0, order < 0, order <= 0,
-                            order > 0,  order >= 0, order == 0};
+    const bool answers[] = {order == 0, order != 0, order<0, order <= 0, order> 0, order >= 0,
+                            order == 0};
     const size_t op = dice.Below(7);
     for (const ExprPtr& left : {a.AsConstant(), MakeColumn(0, a.type)}) {
       for (const ExprPtr& right : {b.AsConstant(), MakeColumn(1, b.type)}) {
@@ -163,7 +165,8 @@ TEST_CASE("exact numbers compare and cast exactly, whatever their types") {
 TEST_CASE("decimal results have Doris's types") {
   const auto type_of = [](const char* name, int p1, int s1, int p2, int s2) {
     return ToString(MakeCall(name, {MakeColumn(0, DataType::Decimal(p1, s1)),
-                                    MakeColumn(1, DataType::Decimal(p2, s2))})->type);
+                                    MakeColumn(1, DataType::Decimal(p2, s2))})
+                        ->type);
   };
   CHECK(type_of("add", 15, 2, 5, 4) == "DECIMAL(18,4)");
   CHECK(type_of("add", 38, 2, 10, 4) == "DECIMAL(38,2)");
@@ -208,11 +211,14 @@ TEST_CASE("narrowing keeps every value, and bounds hold") {
     narrowed_roots += narrow->type.physical() != expr->type.physical() ? 1 : 0;
     for (size_t row = 0; row < 8; ++row) {
       const auto value_of = [&](const ExprPtr& e) {
-        return UnlessOverflow([&] { return Evaluate(e, Batch{columns, 8}.Slice(row, 1).columns)[0]; });
+        return UnlessOverflow([&] {
+          return Evaluate(e, Batch{columns, 8}.Slice(row, 1).columns)[0];
+        });
       };
       const std::optional<Value> value = value_of(expr);
       REQUIRE(value_of(narrow) == value);
-      if (value && !value->is_null()) REQUIRE(Contains(*BoundsOf(expr, bounds_of), value->integer()));
+      if (value && !value->is_null())
+        REQUIRE(Contains(*BoundsOf(expr, bounds_of), value->integer()));
     }
   }
   CHECK(narrowed_roots > 30);
@@ -241,35 +247,49 @@ std::unique_ptr<Accumulator> Accumulate(const AggregateCall& call, const Column&
   return by_rows;
 }
 
-void CheckAggregate(const std::string& name, const AggregateCall& call, Values values,
-                    const std::optional<Value>& result) {
-  std::erase(values, Value());
-  if (name == "count") return REQUIRE(result == Value::Integer(values.size()));
-  if (values.empty()) return REQUIRE(result == Value());
-  std::sort(values.begin(), values.end());
-  if (name == "min") return REQUIRE(result == values.front());
-  if (name == "max") return REQUIRE(result == values.back());
-  if (name == "any_value") return REQUIRE(std::binary_search(values.begin(), values.end(), *result));
-  const auto count = static_cast<int64_t>(name == "avg" ? values.size() : 1);
+// Checks that `result` is the values' sum divided by `count`.
+void CheckTotal(const AggregateCall& call, const Values& values, int64_t count,
+                const std::optional<Value>& result) {
   if (call.type.is_floating()) {
     long double sum = 0;
     double largest = 0;
     for (const Value& value : values) {
-      const long double term = value.is_real() ? value.real() : static_cast<long double>(value.integer());
+      const long double term =
+          value.is_real() ? value.real() : static_cast<long double>(value.integer());
       sum += term;
       largest = std::max(largest, std::abs(static_cast<double>(term)));
     }
-    return REQUIRE(std::abs(result->real() - sum / count) <= largest * 1e-12);
+    REQUIRE(std::abs(result->real() - sum / count) <= largest * 1e-12);
+    return;
   }
   Big sum = 0;
   for (const Value& value : values) sum = sum + value.integer();
-  CheckQuotient(result, sum.TimesTenTo(call.type.scale - call.args[0]->type.scale), count, false, call.type);
+  CheckQuotient(result, sum.TimesTenTo(call.type.scale - call.args[0]->type.scale), count, false,
+                call.type);
+}
+
+void CheckAggregate(const std::string& name, const AggregateCall& call, Values values,
+                    const std::optional<Value>& result) {
+  std::erase(values, Value());
+  std::sort(values.begin(), values.end());
+  if (name == "count") {
+    REQUIRE(result == Value::Integer(values.size()));
+  } else if (values.empty()) {
+    REQUIRE(result == Value());
+  } else if (name == "min" || name == "max") {
+    REQUIRE(result == (name == "min" ? values.front() : values.back()));
+  } else if (name == "any_value") {
+    REQUIRE(std::binary_search(values.begin(), values.end(), *result));
+  } else {
+    CheckTotal(call, values, static_cast<int64_t>(name == "avg" ? values.size() : 1), result);
+  }
 }
 
 TEST_CASE("aggregates agree with a model, by rows, by runs and merged") {
   Dice dice(4);
-  const DataType types[] = {DataType::Int(),          DataType::BigInt(),       DataType::LargeInt(),
-                            DataType::Decimal(12, 2), DataType::Decimal(18, 0), DataType::Decimal(38, 5),
+  const DataType types[] = {DataType::Int(),          DataType::BigInt(),
+                            DataType::LargeInt(),     DataType::Decimal(12, 2),
+                            DataType::Decimal(18, 0), DataType::Decimal(38, 5),
                             DataType::Double(),       DataType::String()};
   for (size_t round = 0; round < 64; ++round) {
     const DataType type = types[round % std::size(types)];
@@ -289,7 +309,8 @@ TEST_CASE("aggregates agree with a model, by rows, by runs and merged") {
                                    : Value::Integer(RandomValue(dice, type));
       }
       // The last group stays empty.
-      groups.push_back(groups.empty() || dice.OneIn(run_rows) ? dice.Below(group_count - 1) : groups.back());
+      groups.push_back(groups.empty() || dice.OneIn(run_rows) ? dice.Below(group_count - 1)
+                                                              : groups.back());
       members[groups.back()].push_back(value);
     }
     for (const std::string name : {"count", "min", "max", "any_value", "sum", "avg"}) {
@@ -297,7 +318,8 @@ TEST_CASE("aggregates agree with a model, by rows, by runs and merged") {
       CAPTURE(round);
       CAPTURE(name);
       const AggregateCall call = MakeAggregate(name, {MakeColumn(0, type)}, false);
-      const auto accumulator = Accumulate(call, ColumnOf(type.physical(), values), groups, group_count);
+      const auto accumulator =
+          Accumulate(call, ColumnOf(type.physical(), values), groups, group_count);
       for (uint32_t group = 0; group < group_count; ++group) {
         CheckAggregate(name, call, members[group],
                        UnlessOverflow([&] { return accumulator->Finish(group, 1).ValueAt(0); }));
@@ -324,7 +346,9 @@ TEST_CASE("variance stays accurate far from zero") {
   const auto spread = [&](const char* name) {
     const AggregateCall call = MakeAggregate(name, {MakeColumn(0, DataType::Double())}, false);
     CHECK(ValueOverNoRows(call).is_null());
-    return Accumulate(call, ColumnOf(Physical::kDouble, values), {0, 0, 0, 0}, 1)->Finish(0, 1).ValueAt(0);
+    return Accumulate(call, ColumnOf(Physical::kDouble, values), {0, 0, 0, 0}, 1)
+        ->Finish(0, 1)
+        .ValueAt(0);
   };
   CHECK(spread("variance") == Value::Real(22.5));
   CHECK(spread("stddev_samp") == Value::Real(std::sqrt(30.0)));

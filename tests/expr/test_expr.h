@@ -51,7 +51,9 @@ inline Values ValuesOf(const Column& column) {
   return values;
 }
 
-inline ExprPtr Number(int64_t value) { return MakeConstant(Value::Integer(value), DataType::BigInt()); }
+inline ExprPtr Number(int64_t value) {
+  return MakeConstant(Value::Integer(value), DataType::BigInt());
+}
 inline ExprPtr Text(std::string text) {
   return MakeConstant(Value::Text(std::move(text)), DataType::String());
 }
@@ -60,7 +62,8 @@ inline ExprPtr Text(std::string text) {
 inline Values Evaluate(const ExprPtr& expr, const std::vector<Column>& columns) {
   std::vector<ColumnId> layout(columns.size());
   std::iota(layout.begin(), layout.end(), 0);
-  return ValuesOf(ExprEvaluator({&expr, 1}, layout).Evaluate({columns, columns[0].size()}).columns[0]);
+  return ValuesOf(
+      ExprEvaluator({&expr, 1}, layout).Evaluate({columns, columns[0].size()}).columns[0]);
 }
 
 // Nothing if it overflows.
