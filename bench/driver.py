@@ -1,0 +1,88 @@
+"""The command line of scripts/bench."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from change_stream import ChangeStream
+from processes import BenchError, run_visibly
+from startup import run_startup
+from tpch import Tpch
+from workspace import ROOT, Settings, Workspace
+
+WORKLOADS = ["load", "tpch", "upsert", "churn", "startup"]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def query_numbers(text: str) -> list[int]:
+    numbers = [positive(number) for number in text.split(",")]
+    if max(numbers) > 22:
+        raise argparse.ArgumentTypeError("TPC-H has 22 queries")
+    return numbers
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Times Stele beside its peers, checks the answers and prints ratios.",
+    )
+    add = parser.add_argument
+    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
+    add("--sf", type=float, default=1, help="TPC-H scale factor (default: 1)")
+    add("--queries", type=query_numbers, default=list(range(1, 23)), help="such as 1,9,18")
+    add("--rows", type=positive, default=10_000_000, help="of the upsert table (default: 10000000)")
+    add("--threads", type=positive, default=2, help="for every engine (default: 2)")
+    add("--repeats", type=positive, default=3, help="timed runs; the best counts (default: 3)")
+    add("--clickhouse", action="store_true", help="also run upsert and churn on ClickHouse")
+    add("--reuse", action="store_true", help="query the TPC-H databases of the last run")
+    add("--bin", type=Path, metavar="DIR", help="use the tools in DIR instead of building them")
+    add("--work", type=Path, metavar="DIR", default=ROOT / "bench/work", help="for peers and data")
+    arguments = parser.parse_intermixed_args()
+    for name in arguments.workloads:
+        if name not in WORKLOADS:
+            parser.error(f"unknown workload '{name}'; choose from {', '.join(WORKLOADS)}")
+    return arguments
+
+
+def run_workloads(arguments: argparse.Namespace) -> None:
+    if arguments.bin is None:
+        run_visibly([ROOT / "scripts/build"])
+    settings = Settings(
+        tools=(arguments.bin or ROOT / "build/bin").resolve(),
+        threads=arguments.threads,
+        repeats=arguments.repeats,
+    )
+    workspace = Workspace(arguments.work.resolve(), settings)
+    # An engine's background threads get no more cores than its workers.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: settings.threads])
+    print(workspace.describe())
+
+    tpch = Tpch(workspace, arguments.sf, arguments.queries, arguments.reuse)
+    changes = ChangeStream(workspace, arguments.rows, arguments.clickhouse)
+    workloads: dict[str, Callable[[], None]] = {
+        "load": tpch.run_load,
+        "tpch": tpch.run_queries,
+        "upsert": changes.run_upsert,
+        "churn": changes.run_churn,
+        "startup": lambda: run_startup(workspace),
+    }
+    for name in arguments.workloads or WORKLOADS:
+        workloads[name]()
+
+
+def main() -> int:
+    try:
+        run_workloads(parse_arguments())
+    except BenchError as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+stele_tool(tabletctl USES session)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/common/tool.h"
+#include "libexec/formats/result_formats.h"
+#include "libexec/formats/result_table.h"
+
+namespace stele {
+
+// One run of a command. Its operands are as many as its row in main.cc allows.
+struct Invocation {
+  const Tool& tool;
+  std::vector<std::string> operands;
+  const ResultFormat* format = nullptr;  // Null unless --format is given.
+
+  std::shared_ptr<const Snapshot> Read() const { return tool.OpenStore()->Read(); }
+  // To stdout, in --json, else --format, else `usual_format`.
+  std::unique_ptr<ResultWriter> NewWriter(std::string_view usual_format = "table") const;
+  void Print(ResultTable& listing) const { listing.WriteTo(*NewWriter()); }
+  // The listing as a JSON array, for a member of a larger document.
+  static std::string ToJson(ResultTable& listing);
+};
+
+// layout.cc
+void ListTables(const Invocation& invocation);
+void ListTablets(const Invocation& invocation);
+void ListRowsets(const Invocation& invocation);
+// One file each.
+void ShowSchema(const Invocation& invocation);
+void ShowSegment(const Invocation& invocation);
+void GetRows(const Invocation& invocation);
+
+}  // namespace stele

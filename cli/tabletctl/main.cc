@@ -1,0 +1,70 @@
+#include "cli/tabletctl/commands.h"
+
+namespace stele {
+namespace {
+
+using Count = Command::Count;
+
+struct Operand {
+  const char* name = nullptr;
+  Count count = Count::kOne;
+};
+
+struct Subcommand {
+  const char* name;
+  Operand operands[2];
+  const char* summary;
+  const char* examples;
+  void (*run)(const Invocation&);
+  bool is_listing = true;  // Its output is rows, in any --format.
+};
+
+constexpr Subcommand kSubcommands[] = {
+    {"tables", {}, "list the tables with their rows and bytes", "  tabletctl tables\n", ListTables},
+    {"schema", {{"TABLE"}}, "print the statement that recreates a table or view", "  tabletctl schema orders\n", ShowSchema, false},
+    {"tablets", {{"TABLE", Count::kOptional}}, "list the tablets of one table, or of all", "  tabletctl tablets orders --json\n", ListTablets},
+    {"rowsets", {{"TABLET_ID"}}, "list a tablet's rowsets and their segment files", "  tabletctl rowsets 12\n", ListRowsets},
+    {"segment", {{"FILE"}}, "verify a segment file and describe its columns", "  tabletctl segment \"$file\"        # a file that rowsets lists\n", ShowSegment, false},
+    {"get", {{"TABLE"}, {"KEY", Count::kOneOrMore}}, "look rows up by key; a composite key is a CSV row, and - reads stdin",
+     "  tabletctl get orders 1001 1002\n  tabletctl get order_lines - < keys.csv\n", GetRows},
+};
+
+std::string AllExamples() {
+  std::string examples;
+  for (const Subcommand& subcommand : kSubcommands) examples += subcommand.examples;
+  return examples;
+}
+
+void Declare(const Subcommand& subcommand, Tool& tool, Invocation& invocation) {
+  Command& command = tool.AddSubcommand(subcommand.name, subcommand.summary, subcommand.examples);
+  for (const Operand& operand : subcommand.operands) {
+    if (operand.name != nullptr) command.AddOperand(operand.name, invocation.operands, operand.count);
+  }
+  if (subcommand.is_listing) {
+    command.AddOption("--format", "FORMAT",
+                      [&invocation](const std::string& name) { invocation.format = &FindResultFormat(name); },
+                      "table, csv, tsv, json or jsonl");
+  }
+}
+
+ExitStatus Run(const Invocation& invocation) {
+  if (invocation.tool.json() && invocation.format != nullptr && invocation.format->name != "json") {
+    Fail(ErrorCode::kUsage, "--json cannot go with --format {}", invocation.format->name);
+  }
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (invocation.tool.subcommand()->name() == subcommand.name) subcommand.run(invocation);
+  }
+  return ExitStatus::kDone;
+}
+
+}  // namespace
+}  // namespace stele
+
+int main(int argc, char** argv) {
+  using namespace stele;
+  Tool tool("tabletctl", "look at how tables are stored", AllExamples());
+  Invocation invocation{tool, {}};
+  for (const Subcommand& subcommand : kSubcommands) Declare(subcommand, tool, invocation);
+  tool.Refuse({"partitions", "stats", "check", "report", "history", "revert", "backup", "restore", "changes", "position"});
+  tool.Main(argc, argv, [&] { return Run(invocation); });
+}
