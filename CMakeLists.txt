@@ -86,3 +86,23 @@ endif()
 if(STELE_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+
+# Installing and packaging. Each tool installs itself.
+include(GNUInstallDirs)
+add_subdirectory(man)
+add_subdirectory(libstore)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Stele authors")
+set(CPACK_PACKAGE_DESCRIPTION "Tools that load, upsert and query columnar tables in a directory,
+with their manual and the storage library for C++.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Only a program that links libstore needs these.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libbz2-dev, libfmt-dev, libhwy-dev, liblz4-dev, libroaring-dev, \
+librocksdb-dev, libsnappy-dev, libxxhash-dev, libzstd-dev, zlib1g-dev")
+include(CPack)

@@ -3,6 +3,8 @@ stele_layer(cli USES formats table)
 set_source_files_properties(parse_arguments.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O0>)
 target_compile_definitions(stele_cli PRIVATE STELE_VERSION="${PROJECT_VERSION}")
 
+add_custom_target(tools)
+
 # One installed program, from the current folder's .cc files and the layers that it uses.
 function(stele_tool name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
@@ -10,5 +12,6 @@ function(stele_tool name)
   add_executable(${name} ${sources})
   list(TRANSFORM arg_USES PREPEND stele_)
   target_link_libraries(${name} PRIVATE stele_cli ${arg_USES})
+  add_dependencies(tools ${name})
   install(TARGETS ${name})
 endfunction()

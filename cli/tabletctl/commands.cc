@@ -5,7 +5,8 @@
 namespace stele {
 
 std::unique_ptr<ResultWriter> Invocation::NewWriter(std::string_view usual_format) const {
-  const ResultFormat& chosen = format != nullptr ? *format : FindResultFormat(tool.json() ? "json" : usual_format);
+  const ResultFormat& chosen =
+      format != nullptr ? *format : FindResultFormat(tool.json() ? "json" : usual_format);
   return chosen.make_writer({}, WriteStdout);
 }
 

@@ -62,8 +62,8 @@ class KeyLookup {
     const InputColumn& column = key_.columns[0];
     const std::optional<Value> value = ParseValue(text, column.type);
     if (!value) {
-      Fail(ErrorCode::kBadInput, "key {} does not fit column {}, which is {}", QuoteForMessage(text),
-           column.name, ToString(column.type));
+      Fail(ErrorCode::kBadInput, "key {} does not fit column {}, which is {}",
+           QuoteForMessage(text), column.name, ToString(column.type));
     }
     Add({{Column::Repeat(column.type.physical(), *value, 1)}, 1});
   }
@@ -106,11 +106,13 @@ class KeyLookup {
 void GetRows(const Invocation& invocation) {
   const auto table = invocation.Read()->GetTable(TableName::Parse(invocation.operands[0]));
   if (!table->schema().is_keyed()) {
-    Fail(ErrorCode::kInvalid, "{} is a DUPLICATE table, which has no key index; query it with tabletsql",
+    Fail(ErrorCode::kInvalid,
+         "{} is a DUPLICATE table, which has no key index; query it with tabletsql",
          QuoteForMessage(table->name().ToString()));
   }
   std::vector<ResultColumn> columns;
-  for (const ColumnSchema& column : table->schema().columns) columns.push_back({column.name, column.type});
+  for (const ColumnSchema& column : table->schema().columns)
+    columns.push_back({column.name, column.type});
 
   const auto results = invocation.NewWriter(isatty(STDOUT_FILENO) != 0 ? "table" : "csv");
   results->Begin(columns);
@@ -119,7 +121,8 @@ void GetRows(const Invocation& invocation) {
   lookup.Flush();
   results->End();
   if (lookup.absent() != 0) {
-    invocation.tool.PrintSummary(fmt::format("{} of the keys not found", FormatCount(lookup.absent())));
+    invocation.tool.PrintSummary(
+        fmt::format("{} of the keys not found", FormatCount(lookup.absent())));
   }
 }
 

@@ -34,16 +34,19 @@ TabletInfo FindTablet(const Snapshot& snapshot, uint64_t id) {
 
 void ListTables(const Invocation& invocation) {
   ResultTable listing({TextColumn("table"), TextColumn("model"), CountColumn("version"),
-                       CountColumn("partitions"), CountColumn("tablets"), CountColumn("rowsets"), CountColumn("segments"),
-                       CountColumn("rows_live"), CountColumn("rows_deleted"), CountColumn("bytes"),
+                       CountColumn("partitions"), CountColumn("tablets"), CountColumn("rowsets"),
+                       CountColumn("segments"), CountColumn("rows_live"),
+                       CountColumn("rows_deleted"), CountColumn("bytes"),
                        CountColumn("bytes_retained")});
   for (const auto& table : AllTables(*invocation.Read())) {
     const TableLayout layout = table->Layout();
-    listing.AddRow({Value::Text(table->name().ToString()), Value::Text(KeyModelName(table->schema().model)),
-                    Value::Integer(layout.version), Value::Integer(layout.partitions), Value::Integer(layout.tablets.size()),
-                    Value::Integer(layout.rowsets), Value::Integer(layout.segments),
-                    Value::Integer(layout.rows_live), Value::Integer(layout.rows_deleted),
-                    Value::Integer(layout.bytes), Value::Integer(layout.bytes_retained)});
+    listing.AddRow({Value::Text(table->name().ToString()),
+                    Value::Text(KeyModelName(table->schema().model)),
+                    Value::Integer(layout.version), Value::Integer(layout.partitions),
+                    Value::Integer(layout.tablets.size()), Value::Integer(layout.rowsets),
+                    Value::Integer(layout.segments), Value::Integer(layout.rows_live),
+                    Value::Integer(layout.rows_deleted), Value::Integer(layout.bytes),
+                    Value::Integer(layout.bytes_retained)});
   }
   invocation.Print(listing);
 }
@@ -55,8 +58,9 @@ void ListTablets(const Invocation& invocation) {
                             : Tables{snapshot->GetTable(TableName::Parse(invocation.operands[0]))};
   ResultTable listing({TextColumn("table"), CountColumn("tablet_id"), TextColumn("partition"),
                        CountColumn("bucket"), CountColumn("version"), CountColumn("rowsets"),
-                       CountColumn("segments"), CountColumn("rows_live"), CountColumn("rows_deleted"),
-                       CountColumn("bytes"), CountColumn("compaction_score")});
+                       CountColumn("segments"), CountColumn("rows_live"),
+                       CountColumn("rows_deleted"), CountColumn("bytes"),
+                       CountColumn("compaction_score")});
   for (const auto& table : tables) {
     for (const TabletInfo& tablet : table->Layout().tablets) {
       listing.AddRow({Value::Text(table->name().ToString()), Value::Integer(tablet.tablet_id),
@@ -73,20 +77,27 @@ void ListTablets(const Invocation& invocation) {
 void ListRowsets(const Invocation& invocation) {
   const uint64_t id = ParseCount(invocation.operands[0]);
   const TabletInfo tablet = FindTablet(*invocation.Read(), id);
-  ResultTable listing({CountColumn("first_version"), CountColumn("last_version"), {"created", DataType::DateTime()},
-                       CountColumn("segments"), {"overlapping", DataType::Boolean()}, CountColumn("rows_live"),
-                       CountColumn("rows_deleted"), CountColumn("bytes"), TextColumn("files")});
+  ResultTable listing({CountColumn("first_version"),
+                       CountColumn("last_version"),
+                       {"created", DataType::DateTime()},
+                       CountColumn("segments"),
+                       {"overlapping", DataType::Boolean()},
+                       CountColumn("rows_live"),
+                       CountColumn("rows_deleted"),
+                       CountColumn("bytes"),
+                       TextColumn("files")});
   for (const RowsetInfo& rowset : tablet.rowsets) {
     std::string files;
     for (const SegmentInfo& segment : rowset.segments) {
       if (!files.empty()) files += '\n';
       files += segment.path;
     }
-    listing.AddRow({Value::Integer(rowset.first_version), Value::Integer(rowset.last_version),
-                    Value::Integer(rowset.created_micros - rowset.created_micros % kMicrosPerSecond),
-                    Value::Integer(rowset.segments.size()), Value::Integer(rowset.overlapping),
-                    Value::Integer(rowset.rows_live), Value::Integer(rowset.rows_deleted),
-                    Value::Integer(rowset.bytes), Value::Text(files)});
+    listing.AddRow(
+        {Value::Integer(rowset.first_version), Value::Integer(rowset.last_version),
+         Value::Integer(rowset.created_micros - rowset.created_micros % kMicrosPerSecond),
+         Value::Integer(rowset.segments.size()), Value::Integer(rowset.overlapping),
+         Value::Integer(rowset.rows_live), Value::Integer(rowset.rows_deleted),
+         Value::Integer(rowset.bytes), Value::Text(files)});
   }
   invocation.Print(listing);
 }

@@ -21,12 +21,33 @@ struct Subcommand {
 
 constexpr Subcommand kSubcommands[] = {
     {"tables", {}, "list the tables with their rows and bytes", "  tabletctl tables\n", ListTables},
-    {"schema", {{"TABLE"}}, "print the statement that recreates a table or view", "  tabletctl schema orders\n", ShowSchema, false},
-    {"tablets", {{"TABLE", Count::kOptional}}, "list the tablets of one table, or of all", "  tabletctl tablets orders --json\n", ListTablets},
-    {"rowsets", {{"TABLET_ID"}}, "list a tablet's rowsets and their segment files", "  tabletctl rowsets 12\n", ListRowsets},
-    {"segment", {{"FILE"}}, "verify a segment file and describe its columns", "  tabletctl segment \"$file\"        # a file that rowsets lists\n", ShowSegment, false},
-    {"get", {{"TABLE"}, {"KEY", Count::kOneOrMore}}, "look rows up by key; a composite key is a CSV row, and - reads stdin",
-     "  tabletctl get orders 1001 1002\n  tabletctl get order_lines - < keys.csv\n", GetRows},
+    {"schema",
+     {{"TABLE"}},
+     "print the statement that recreates a table or view",
+     "  tabletctl schema orders\n",
+     ShowSchema,
+     false},
+    {"tablets",
+     {{"TABLE", Count::kOptional}},
+     "list the tablets of one table, or of all",
+     "  tabletctl tablets orders --json\n",
+     ListTablets},
+    {"rowsets",
+     {{"TABLET_ID"}},
+     "list a tablet's rowsets and their segment files",
+     "  tabletctl rowsets 12\n",
+     ListRowsets},
+    {"segment",
+     {{"FILE"}},
+     "verify a segment file and describe its columns",
+     "  tabletctl segment \"$file\"        # a file that rowsets lists\n",
+     ShowSegment,
+     false},
+    {"get",
+     {{"TABLE"}, {"KEY", Count::kOneOrMore}},
+     "look rows up by key; a composite key is a CSV row, and - reads stdin",
+     "  tabletctl get orders 1001 1002\n  tabletctl get order_lines - < keys.csv\n",
+     GetRows},
 };
 
 std::string AllExamples() {
@@ -38,12 +59,14 @@ std::string AllExamples() {
 void Declare(const Subcommand& subcommand, Tool& tool, Invocation& invocation) {
   Command& command = tool.AddSubcommand(subcommand.name, subcommand.summary, subcommand.examples);
   for (const Operand& operand : subcommand.operands) {
-    if (operand.name != nullptr) command.AddOperand(operand.name, invocation.operands, operand.count);
+    if (operand.name != nullptr)
+      command.AddOperand(operand.name, invocation.operands, operand.count);
   }
   if (subcommand.is_listing) {
-    command.AddOption("--format", "FORMAT",
-                      [&invocation](const std::string& name) { invocation.format = &FindResultFormat(name); },
-                      "table, csv, tsv, json or jsonl");
+    command.AddOption(
+        "--format", "FORMAT",
+        [&invocation](const std::string& name) { invocation.format = &FindResultFormat(name); },
+        "table, csv, tsv, json or jsonl");
   }
 }
 
@@ -65,6 +88,7 @@ int main(int argc, char** argv) {
   Tool tool("tabletctl", "look at how tables are stored", AllExamples());
   Invocation invocation{tool, {}};
   for (const Subcommand& subcommand : kSubcommands) Declare(subcommand, tool, invocation);
-  tool.Refuse({"partitions", "stats", "check", "report", "history", "revert", "backup", "restore", "changes", "position"});
+  tool.Refuse({"partitions", "stats", "check", "report", "history", "revert", "backup", "restore",
+               "changes", "position"});
   tool.Main(argc, argv, [&] { return Run(invocation); });
 }

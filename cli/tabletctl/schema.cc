@@ -15,12 +15,17 @@ std::string NamesJson(const TableSchema& schema, const std::vector<size_t>& posi
 }
 
 std::string ColumnsJson(const TableSchema& schema) {
-  ResultTable columns({CountColumn("id"), TextColumn("name"), TextColumn("type"),
-                       {"nullable", DataType::Boolean()}, TextColumn("default"), TextColumn("comment")});
+  ResultTable columns({CountColumn("id"),
+                       TextColumn("name"),
+                       TextColumn("type"),
+                       {"nullable", DataType::Boolean()},
+                       TextColumn("default"),
+                       TextColumn("comment")});
   for (const ColumnSchema& column : schema.columns) {
     const std::optional<std::string> default_text = DefaultText(column);
-    columns.AddRow({Value::Integer(column.id), Value::Text(column.name), Value::Text(ToString(column.type)),
-                    Value::Integer(column.nullable), default_text ? Value::Text(*default_text) : Value(),
+    columns.AddRow({Value::Integer(column.id), Value::Text(column.name),
+                    Value::Text(ToString(column.type)), Value::Integer(column.nullable),
+                    default_text ? Value::Text(*default_text) : Value(),
                     Value::Text(column.comment)});
   }
   return Invocation::ToJson(columns);

@@ -26,10 +26,12 @@ ResultTable ListColumns(const SegmentDescription& segment) {
     }
     const ColumnStatistics& statistics = chunk.statistics;
     const DataType type = chunk.column.type;
-    const uint64_t distinct = std::min<uint64_t>(std::llround(statistics.distinct.Estimate()), statistics.rows - statistics.nulls);
-    listing.AddRow({Value::Integer(chunk.column.id), Value::Text(ToString(type)), Value::Text(encodings),
-                    Value::Integer(chunk.pages), Value::Integer(chunk.bytes), Value::Integer(statistics.nulls),
-                    Value::Integer(distinct), Bound(statistics.min, type), Bound(statistics.max, type)});
+    const uint64_t distinct = std::min<uint64_t>(std::llround(statistics.distinct.Estimate()),
+                                                 statistics.rows - statistics.nulls);
+    listing.AddRow(
+        {Value::Integer(chunk.column.id), Value::Text(ToString(type)), Value::Text(encodings),
+         Value::Integer(chunk.pages), Value::Integer(chunk.bytes), Value::Integer(statistics.nulls),
+         Value::Integer(distinct), Bound(statistics.min, type), Bound(statistics.max, type)});
   }
   return listing;
 }
@@ -55,11 +57,12 @@ void ShowSegment(const Invocation& invocation) {
     WriteStdout(document.Text() + '\n');
     return;
   }
-  WriteStdout(fmt::format("{}: format {}, rows {}, {}, checksums verified\n"
-                          "short-key index {}, primary-key index {}, key filter {}\n",
-                          path, segment.format_version, FormatCount(segment.rows), FormatSize(segment.bytes),
-                          FormatSize(segment.short_key_bytes), FormatSize(segment.key_index_bytes),
-                          FormatSize(segment.key_filter_bytes)));
+  WriteStdout(
+      fmt::format("{}: format {}, rows {}, {}, checksums verified\n"
+                  "short-key index {}, primary-key index {}, key filter {}\n",
+                  path, segment.format_version, FormatCount(segment.rows),
+                  FormatSize(segment.bytes), FormatSize(segment.short_key_bytes),
+                  FormatSize(segment.key_index_bytes), FormatSize(segment.key_filter_bytes)));
   invocation.Print(columns);
 }
 

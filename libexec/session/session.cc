@@ -1,9 +1,9 @@
 #include "libexec/session/session.h"
 
-#include <chrono>
 #include <utility>
 #include <variant>
 
+#include "libexec/expr/statement_clock.h"
 #include "libexec/session/settings.h"
 #include "libexec/session/statements.h"
 #include "libexec/sql/parser.h"
@@ -34,8 +34,8 @@ const std::string& Session::database() const { return state_->scope.database; }
 StatementResult Session::Run(const StatementText& statement, ResultWriter& results) {
   ThrowIfCancelled();
   BindContext& scope = state_->scope;
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  scope.now_micros = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+  const StatementClock clock;
+  scope.now_micros = StatementClock::Now();
   const ast::Statement parsed = Parse(statement, ParseOptionsOf(scope.variables));
   const StatementContext context{statement, *state_->store, scope, results};
   try {
