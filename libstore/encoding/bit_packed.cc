@@ -90,9 +90,21 @@ void Encode(const int64_t* values, const IntegerProfile& profile, ByteWriter& ou
 void Decode(const Stream& stream, const PageRows& rows, const DecodeTarget& target) {
   const Frame frame(stream);
   PageScratch<uint32_t> codes;
-  frame.low.Unpack(stream.count(), rows, codes.data());
-  Kernels().from_codes(codes.data(), rows.count, frame.base, frame.step,
-                       static_cast<int64_t*>(target.values));
+  const KernelTable& kernels = Kernels();
+  auto* const out = static_cast<int64_t*>(target.values);
+  if (rows.whole_page()) {
+    // A block at a time, so that the codes do not push the values out of the cache.
+    constexpr size_t kBlockCodes = 32 * kPackedLanes;
+    for (size_t first = 0; first < rows.count; first += kBlockCodes) {
+      const size_t count = std::min(kBlockCodes, rows.count - first);
+      kernels.unpack(frame.low.packed + PackedBytes(first, frame.low.width), frame.low.width, count,
+                     codes.data());
+      kernels.from_codes(codes.data(), count, frame.base, frame.step, out + first);
+    }
+  } else {
+    frame.low.Unpack(stream.count(), rows, codes.data());
+    kernels.from_codes(codes.data(), rows.count, frame.base, frame.step, out);
+  }
   if (frame.high.width == 0) return;
   frame.high.Unpack(stream.count(), rows, codes.data());
   auto* const values = static_cast<uint64_t*>(target.values);

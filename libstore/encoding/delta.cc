@@ -34,7 +34,7 @@ void Decode(const Stream& stream, const PageRows& rows, const DecodeTarget& targ
   if (rows.whole_page()) return DecodeWhole(stream, values);
   PageScratch<int64_t> all;
   DecodeWhole(stream, all.data());
-  for (size_t i = 0, count = rows.count; i < count; ++i) values[i] = all[rows.positions[i]];
+  Kernels().pick_values(all.data(), stream.count(), rows, values);
 }
 
 }  // namespace

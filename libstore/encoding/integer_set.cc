@@ -79,9 +79,15 @@ void IntegerSet::TestValues(const int64_t* values, size_t count, PageMask& verdi
     });
   }
   const uint64_t span = Distance(high_, low_);
-  FillBits(count, verdicts.data(), [=, low = low_, words = words_](size_t i) {
-    const uint64_t bit = Distance(values[i], low);
-    return static_cast<int>(bit <= span) & static_cast<int>(BitAt(words, std::min(bit, span)));
+  if (span <= INT32_MAX) {
+    PageScratch<uint32_t> codes;
+    Kernels().to_capped_codes(values, count, low_, codes.data());
+    return Kernels().test_code_bitmap(codes.data(), count, {0, static_cast<uint32_t>(span)}, words_,
+                                      0, verdicts.data());
+  }
+  FillBits(count, verdicts.data(), [&](size_t i) {
+    const uint64_t bit = Distance(values[i], low_);
+    return bit <= span && BitAt(words_, bit);
   });
 }
 

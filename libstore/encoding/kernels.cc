@@ -14,6 +14,8 @@
 
 #undef STELE_TARGET_HAS_AVX2
 #define STELE_TARGET_HAS_AVX2 (HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2)
+#undef STELE_TARGET_HAS_AVX512
+#define STELE_TARGET_HAS_AVX512 (HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3)
 
 HWY_BEFORE_NAMESPACE();
 namespace stele::HWY_NAMESPACE {
@@ -33,11 +35,34 @@ HWY_INLINE uint64_t BitsOf(Tag tag, hn::Mask<Tag> mask) {
   return LoadUnaligned<uint64_t>(bytes);
 }
 
-// Stores the lanes that the low bits of `bits` choose, and returns the end of them.
+#if HWY_TARGET == HWY_AVX2
+// For each choice among eight lanes, the chosen ones' numbers, four bits each.
+constexpr auto kChosenLanes = [] {
+  std::array<uint32_t, 256> lanes{};
+  for (unsigned bits = 1; bits < lanes.size(); ++bits) {
+    lanes[bits] = lanes[bits & (bits - 1)] << 4 | std::countr_zero(bits);
+  }
+  return lanes;
+}();
+#endif
+
+// Stores the lanes that the low bits of `bits` choose, and returns the end of them. It avoids
+// Highway's Compress, whose tables GCC 12 copies to the stack on every call.
 HWY_INLINE uint32_t* StoreChosen(hn::Vec<CodeTag> codes, uint64_t bits, uint32_t* out) {
   bits &= (uint64_t{1} << hn::Lanes(kCodes)) - 1;
-  const auto chosen = hn::LoadMaskBits(kCodes, reinterpret_cast<const uint8_t*>(&bits));
-  hn::StoreU(hn::Compress(codes, chosen), kCodes, out);
+#if STELE_TARGET_HAS_AVX512
+  _mm512_storeu_si512(out, _mm512_mask_compress_epi32(codes.raw, bits, codes.raw));
+#elif HWY_TARGET == HWY_AVX2
+  const auto lanes =
+      hn::Shr(hn::Set(kCodes, kChosenLanes[bits]), hn::ShiftLeft<2>(hn::Iota(kCodes, 0)));
+  hn::StoreU(hn::Vec<CodeTag>{_mm256_permutevar8x32_epi32(codes.raw, lanes.raw)}, kCodes, out);
+#else
+  HWY_ALIGN uint32_t all[kPackedLanes];
+  hn::Store(codes, kCodes, all);
+  for (size_t lane = 0, next = 0; lane < hn::Lanes(kCodes); next += (bits >> lane++) & 1) {
+    out[next] = all[lane];
+  }
+#endif
   return out + std::popcount(bits);
 }
 
@@ -123,6 +148,13 @@ void ToCodes(const int64_t* values, size_t count, int64_t base, ExactDivisor div
   }
 }
 
+void ToCappedCodes(const int64_t* values, size_t count, int64_t base, uint32_t* codes) {
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t distance = Distance(values[i], base);
+    codes[i] = static_cast<uint32_t>(distance < UINT32_MAX ? distance : UINT32_MAX);
+  }
+}
+
 void FromCodes(const uint32_t* codes, size_t count, int64_t base, uint64_t step, int64_t* values) {
   auto* const out = reinterpret_cast<uint64_t*>(values);
   if (step > UINT32_MAX || (step != 1 && hn::Lanes(kValues) == 1)) {
@@ -143,9 +175,28 @@ void FromCodes(const uint32_t* codes, size_t count, int64_t base, uint64_t step,
   }
 }
 
+void PickValues(const int64_t* page, size_t count, const PageRows& rows, int64_t* values) {
+#if STELE_TARGET_HAS_AVX512
+  if (rows.mask != nullptr && rows.count > count / 3) {
+    const auto* chosen = reinterpret_cast<const uint8_t*>(rows.mask);
+    for (size_t i = 0; i < count; i += 8, ++chosen) {
+      const __m512i next = _mm512_loadu_si512(page + i);
+      const uint8_t bits = *chosen;
+      _mm512_storeu_si512(values, _mm512_mask_compress_epi64(next, bits, next));
+      values += std::popcount(bits);
+    }
+    return;
+  }
+#endif
+  const uint32_t* const positions = rows.positions;
+  count = rows.count;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) values[i] = page[positions[i]];
+}
+
 void PrefixSum(int64_t* values, size_t count) {
   auto* const sums = reinterpret_cast<uint64_t*>(values);
-#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+#if STELE_TARGET_HAS_AVX512
   const __m512i zero = _mm512_setzero_si512();
   __m512i carry = zero;
   for (size_t i = 0; i < count; i += 8) {
@@ -221,35 +272,50 @@ void TestCodeRange(const uint32_t* codes, size_t count, CodeRange range, uint64_
   });
 }
 
-// `words_of(bit numbers)` gives the 32-bit words of the bitmap that hold those bits.
-template <typename WordsOf>
+// The other lanes are undefined. REQUIRES: every index may be read.
+HWY_INLINE hn::Vec<CodeTag> GatherWords(const uint64_t* words, hn::Vec<CodeTag> indexes,
+                                        [[maybe_unused]] hn::Mask<CodeTag> wanted) {
+  // GCC makes an unmasked gather wait for the one before it, whose register it overwrites.
+  const auto* const base = reinterpret_cast<const int32_t*>(words);
+#if STELE_TARGET_HAS_AVX512
+  return {_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), wanted.raw, indexes.raw, base, 4)};
+#elif STELE_TARGET_HAS_AVX2
+  return {_mm256_mask_i32gather_epi32(_mm256_setzero_si256(), base, indexes.raw, wanted.raw, 4)};
+#else
+  const hn::RebindToSigned<CodeTag> tag;
+  return hn::BitCast(kCodes, hn::GatherIndex(tag, base, hn::BitCast(tag, indexes)));
+#endif
+}
+
+// `words_at(indexes, wanted)` gives 32-bit words of the bitmap.
+template <typename WordsAt>
 HWY_INLINE void TestBitmapWords(const uint32_t* codes, size_t count, CodeRange range,
-                                uint32_t first_bit, uint64_t* bits, WordsOf words_of) {
+                                uint32_t first_bit, uint64_t* bits, WordsAt words_at) {
   FillBitsByVector(kCodes, count, bits, [=](size_t i) HWY_ATTR {
     const auto offsets = hn::Sub(hn::LoadU(kCodes, codes + i), hn::Set(kCodes, range.low));
     const auto clamped = hn::Min(offsets, hn::Set(kCodes, range.span));
+    const auto in_range = hn::Eq(clamped, offsets);
     const auto bit = hn::Add(clamped, hn::Set(kCodes, first_bit));
     const auto member = hn::Shl(hn::Set(kCodes, 1), hn::And(bit, hn::Set(kCodes, 31)));
-    return BitsOf(kCodes, hn::And(hn::Eq(clamped, offsets), hn::TestBit(words_of(bit), member)));
+    const auto words = words_at(hn::ShiftRight<5>(bit), in_range);
+    return BitsOf(kCodes, hn::And(in_range, hn::TestBit(words, member)));
   });
 }
 
 void TestCodeBitmap(const uint32_t* codes, size_t count, CodeRange range, const uint64_t* members,
                     uint32_t first_bit, uint64_t* bits) {
-  const hn::RebindToSigned<CodeTag> indexes;
-  const auto* const words = reinterpret_cast<const uint32_t*>(members);
-  if ((first_bit + range.span) / 32 < hn::Lanes(kCodes)) {
-    // The whole bitmap fits one register.
-    const auto* const bytes = reinterpret_cast<const std::byte*>(members);
-    TestBitmapWords(codes, count, range, first_bit, bits, [=](hn::Vec<CodeTag> bit) HWY_ATTR {
-      return hn::TableLookupLanes(LoadWords(bytes),
-                                  hn::IndicesFromVec(kCodes, hn::ShiftRight<5>(bit)));
-    });
-    return;
+  if ((first_bit + range.span) / 32 >= hn::Lanes(kCodes)) {
+    return TestBitmapWords(codes, count, range, first_bit, bits,
+                           [=](hn::Vec<CodeTag> indexes, hn::Mask<CodeTag> wanted)
+                               HWY_ATTR { return GatherWords(members, indexes, wanted); });
   }
-  TestBitmapWords(codes, count, range, first_bit, bits, [=](hn::Vec<CodeTag> bit) HWY_ATTR {
-    return hn::GatherIndex(kCodes, words, hn::BitCast(indexes, hn::ShiftRight<5>(bit)));
-  });
+  // The whole bitmap fits one register.
+  const auto* const bytes = reinterpret_cast<const std::byte*>(members);
+  TestBitmapWords(codes, count, range, first_bit, bits,
+                  [=](hn::Vec<CodeTag> indexes, hn::Mask<CodeTag> /*wanted*/) HWY_ATTR {
+                    return hn::TableLookupLanes(LoadWords(bytes),
+                                                hn::IndicesFromVec(kCodes, indexes));
+                  });
 }
 
 void TestValueRange(const int64_t* values, size_t count, int64_t low, int64_t high,
@@ -345,7 +411,9 @@ constexpr KernelTable kTable = {
     .profile = Profile,
     .max_quotient = MaxQuotient,
     .to_codes = ToCodes,
+    .to_capped_codes = ToCappedCodes,
     .from_codes = FromCodes,
+    .pick_values = PickValues,
     .prefix_sum = PrefixSum,
     .pack = Pack,
     .unpack = Unpack,

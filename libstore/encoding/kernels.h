@@ -62,9 +62,13 @@ struct KernelTable {
   // The low 32 bits of each (value - base) / divisor, or the high ones.
   void (*to_codes)(const int64_t* values, size_t count, int64_t base, ExactDivisor divisor,
                    bool high_half, uint32_t* codes);
+  // Each value - base, or UINT32_MAX if that does not fit.
+  void (*to_capped_codes)(const int64_t* values, size_t count, int64_t base, uint32_t* codes);
   // base + code * step.
   void (*from_codes)(const uint32_t* codes, size_t count, int64_t base, uint64_t step,
                      int64_t* values);
+  // REQUIRES: the rows are not the whole page, which has `count` values.
+  void (*pick_values)(const int64_t* page, size_t count, const PageRows& rows, int64_t* values);
   // Replaces each value by the wrapping sum of it and all before it.
   void (*prefix_sum)(int64_t* values, size_t count);
 

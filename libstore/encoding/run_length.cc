@@ -64,9 +64,7 @@ void Decode(const Stream& stream, const PageRows& rows, const DecodeTarget& targ
   if (count > stream.count() / 4) {
     PageScratch<int64_t> all;
     Kernels().expand_runs(runs.values.data(), runs.starts.data(), stream.count(), all.data());
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) values[i] = all[rows.positions[i]];
-    return;
+    return Kernels().pick_values(all.data(), stream.count(), rows, values);
   }
   std::array<uint32_t, kPageRows / 64> earlier_runs{};
   for (size_t i = 1; i < earlier_runs.size(); ++i) {

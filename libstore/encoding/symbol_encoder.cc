@@ -106,10 +106,11 @@ uint32_t* SymbolEncoder::Spell(const char* text, size_t size, uint32_t* codes) c
 }
 
 // A code that ends its value is in no pair's first half, so pairs stay within values.
-void SymbolEncoder::JoinPairs(Array<uint32_t>& codes) const {
+Array<uint32_t> SymbolEncoder::JoinPairs(Array<uint32_t> codes) const {
   const uint16_t* const by_pair = by_pair_.data();
   const uint32_t* const pair_of_code = pair_of_code_.data();
-  uint32_t* out = codes.data();
+  Array<uint32_t> result(codes.size() + 1);
+  uint32_t* out = result.data();
   uint32_t fresh = 1;  // 0 when the code was joined to the one before.
   *codes.end() = 0;
   for (const uint32_t* in = codes.begin(), *end = codes.end(); in != end; ++in) {
@@ -122,7 +123,8 @@ void SymbolEncoder::JoinPairs(Array<uint32_t>& codes) const {
     out += fresh;
     fresh = (fresh & found) ^ 1;
   }
-  codes.resize(out - codes.data());
+  result.resize(out - result.data());
+  return result;
 }
 
 Array<uint32_t> SymbolEncoder::Encode(const WordList& words) const {
@@ -142,8 +144,7 @@ Array<uint32_t> SymbolEncoder::Encode(const WordList& words) const {
     }
   });
   codes.resize(out - codes.data());
-  JoinPairs(codes);
-  return codes;
+  return JoinPairs(std::move(codes));
 }
 
 }  // namespace stele

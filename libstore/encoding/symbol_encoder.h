@@ -79,7 +79,7 @@ class SymbolEncoder {
   uint16_t FindPart(const char* text, size_t size) const;
   void Add(const SymbolCandidate& candidate);
   uint32_t* Spell(const char* text, size_t size, uint32_t* codes) const;
-  void JoinPairs(Array<uint32_t>& codes) const;
+  Array<uint32_t> JoinPairs(Array<uint32_t> codes) const;
 
   SymbolTable table_;
   std::array<uint16_t, 256> by_byte_;

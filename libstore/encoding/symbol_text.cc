@@ -11,14 +11,23 @@ namespace {
 // of the end follows them.
 void ExpandCodes(const Symbol* symbols, uint32_t* codes, size_t count, char* text) {
   size_t offset = 0;
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count; ++i) {
-    const char* const symbol = symbols[codes[i]].data();
+  // Copies a symbol and returns where it went.
+  const auto expand = [&](uint32_t code) {
+    const char* const symbol = symbols[code].data();
     const size_t size = static_cast<uint8_t>(symbol[Symbol::kMaxBytes]);
     std::memcpy(text + offset, symbol, sizeof(Symbol));
-    codes[i] = static_cast<uint32_t>(offset);
-    offset += size;
+    return static_cast<uint32_t>(std::exchange(offset, offset + size));
+  };
+  // Stores are quickest when they hit the cache and neighbours go to the same line.
+  using Group = std::array<uint32_t, 4>;
+  size_t i = 0;
+  for (; i + Group().size() <= count; i += Group().size()) {
+    __builtin_prefetch(text + offset + 512, 1);
+    Group group = LoadUnaligned<Group>(codes + i);
+    for (uint32_t& code : group) code = expand(code);
+    std::memcpy(codes + i, &group, sizeof group);
   }
+  for (; i < count; ++i) codes[i] = expand(codes[i]);
   codes[count] = static_cast<uint32_t>(offset);
 }
 

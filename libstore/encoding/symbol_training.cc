@@ -130,7 +130,8 @@ size_t BestCount(const std::vector<SymbolCandidate>& ranked, double codes,
     }
     codes -= candidate.gain;
     table_bytes += static_cast<double>(candidate.symbol.size() + 1);
-    const auto width = static_cast<double>(std::bit_width(count - 1));
+    // Whatever has no symbol is spelled with codes for single bytes.
+    const auto width = static_cast<double>(std::bit_width(std::max<size_t>(count - 1, UINT8_MAX)));
     const double bytes = codes * samples_in_column * width / 8 + table_bytes;
     if (bytes < best_bytes) {
       best_bytes = bytes;
