@@ -37,8 +37,10 @@ void ReadOrders(benchmark::State& state) {
                   Nullable("status", DataType::Varchar(20)), Nullable("note", DataType::String())}};
   for (auto _ : state) {
     StringSource source(text);
-    ReadCsv(source, target, {},
-            [](uint64_t, const Batch& rows) { benchmark::DoNotOptimize(&rows); });
+    InputSummary summary;
+    ReadCsv(
+        source, target, {}, [](uint64_t, const Batch& rows) { benchmark::DoNotOptimize(&rows); },
+        summary);
   }
   state.SetBytesProcessed(state.iterations() * std::ssize(text));
 }

@@ -31,6 +31,7 @@ using BatchSink = std::function<void(uint64_t position, const Batch& rows)>;
 
 struct InputSummary {
   uint64_t batches = 0;
+  uint64_t rows = 0;  // After a bad row: those up to and including it.
   std::vector<std::string> warnings;
 };
 

@@ -14,15 +14,15 @@ namespace {
 
 constexpr size_t kMaxLabelBytes = 128;
 
-using FormatReader = InputSummary (*)(ByteSource&, const InputTarget&, const LoadRequest&,
-                                      const BatchSink&);
+using FormatReader = void (*)(ByteSource&, const InputTarget&, const LoadRequest&, const BatchSink&,
+                              InputSummary&);
 
-InputSummary ReadCommaSeparated(ByteSource& source, const InputTarget& target,
-                                const LoadRequest& request, const BatchSink& sink) {
+void ReadCommaSeparated(ByteSource& source, const InputTarget& target, const LoadRequest& request,
+                        const BatchSink& sink, InputSummary& summary) {
   CsvOptions options = request.csv;
   options.known_to_be_csv = request.format.has_value();
   if (request.format == "tsv" && !options.separator) options.separator = '\t';
-  return ReadCsv(source, target, options, sink);
+  ReadCsv(source, target, options, sink, summary);
 }
 
 // A format's name is also its files' extension. One with no reader is refused.
@@ -164,13 +164,19 @@ class Loader {
     for (const std::string& path : request_.inputs) {
       std::unique_ptr<ByteSource> source = Open(path);
       if (request_.encoding) source = DecodeText(std::move(source), *request_.encoding);
-      const InputSummary summary = ChooseReader(request_, path)(*source, target, request_, sink);
+      InputSummary summary;
+      try {
+        ChooseReader(request_, path)(*source, target, request_, sink, summary);
+      } catch (const Error&) {
+        progress_.rows = result.rows_read + summary.rows;  // Other threads had run ahead.
+        throw;
+      }
+      result.rows_read += summary.rows;
       fingerprint_.EndFile();
       earlier_batches += summary.batches;
       result.warnings.insert(result.warnings.end(), summary.warnings.begin(),
                              summary.warnings.end());
     }
-    result.rows_read = progress_.rows;
     return result;
   }
 

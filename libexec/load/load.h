@@ -24,7 +24,7 @@ struct LoadRequest {
   bool dry_run = false;
 };
 
-// Any thread may read it while the load runs, and it stays true after a failure.
+// Any thread may read it while the load runs. After a bad row, `rows` ends with that row.
 struct LoadProgress {
   std::atomic<uint64_t> bytes{0};  // After decompression.
   std::atomic<uint64_t> rows{0};

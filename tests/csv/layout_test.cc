@@ -55,6 +55,7 @@ TEST_CASE("a file that cannot be read for certain gets a message that names the 
       {"id,name,total\n,a,1\n", "column id: the empty field is NULL, but the column is NOT NULL"},
       {"id,name,total\n1,ééééé,1\n", "(10 bytes) does not fit VARCHAR(8)"},
       {"id;name;total\n1;a;2,5\n", "no decimal comma"},
+      {"id;name;total\n12.000;a;2\n", "may mark thousands"},
       {"id,name,total\n1,a,N/A\n", "pass --null 'N/A'"},
       {"id,name,total\n1.5,a,1\n", "it has a fraction"},
       {"id,name,total\n1.23457E+11,a,1\n", "has lost digits"},

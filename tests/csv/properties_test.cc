@@ -199,7 +199,7 @@ TEST_CASE("the first bad row is reported with its line, whatever the threads and
   }
 }
 
-// Repeats a piece for ever after an opening.
+// Repeats a character for ever after an opening.
 class EndlessSource : public ByteSource {
  public:
   EndlessSource(std::string_view opening, char filler)
@@ -223,8 +223,10 @@ TEST_CASE("an unclosed quote in endless input stops at the row limit") {
   const InputTarget target{
       .columns = {Nullable("a", DataType::Int()), Nullable("b", DataType::String())}};
   EndlessSource source("a,b\n1,\"x", '\n');
+  InputSummary summary;
   CHECK_THROWS_WITH(
-      ReadCsv(source, target, {}, [](uint64_t, const Batch&) {}),
+      ReadCsv(
+          source, target, {}, [](uint64_t, const Batch&) {}, summary),
       doctest::Contains(
           "in.csv:2: the row that starts '1,\"x' is longer than the limit of 128 MiB"));
   CHECK(source.bytes < kMaxCsvRowBytes + 100);

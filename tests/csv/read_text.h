@@ -49,11 +49,12 @@ inline std::string ReadText(std::string_view text, const InputTarget& target,
   std::mutex mutex;
   std::map<uint64_t, Batch> batches;
   try {
-    const InputSummary summary =
-        ReadCsv(source, target, options, [&](uint64_t position, const Batch& rows) {
-          const std::lock_guard lock(mutex);
-          batches[position] = rows;
-        });
+    const auto keep = [&](uint64_t position, const Batch& rows) {
+      const std::lock_guard lock(mutex);
+      batches[position] = rows;
+    };
+    InputSummary summary;
+    ReadCsv(source, target, options, keep, summary);
     std::string shown;
     for (uint64_t i = 0; i < summary.batches; ++i) shown += ShowRows(batches.at(i), target);
     for (const std::string& warning : summary.warnings) shown += " warning: " + warning;

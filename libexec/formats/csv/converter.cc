@@ -23,14 +23,13 @@ std::string CountOf(size_t count, std::string_view noun) {
 
 }  // namespace
 
-Batch CsvConverter::Convert(const CsvChunk& chunk) {
+std::optional<Error> CsvConverter::Convert(const CsvChunk& chunk, Batch& batch) {
   chunk_ = &chunk;
   problem_.reset();
   TokenizeCsv(chunk.text, layout_.dialect, tokens_);
   SelectRows();
   if (!tokens_.is_ascii) CheckEncoding();
 
-  Batch batch;
   batch.columns.resize(target_.columns.size());
   std::vector<bool> filled(batch.columns.size());
   for (size_t index = 0; index < layout_.field_columns.size(); ++index) {
@@ -42,15 +41,15 @@ Batch CsvConverter::Convert(const CsvChunk& chunk) {
     batch.columns[column] = ConvertField(index);
     filled[column] = true;
   }
-  if (problem_) throw Error(ErrorCode::kBadInput, *problem_);
-
   batch.rows = rows_.size();
+  if (problem_) return Error(ErrorCode::kBadInput, *problem_);
+
   for (size_t column = 0; column < batch.columns.size(); ++column) {
     if (filled[column]) continue;
     const InputColumn& missing = target_.columns[column];
     batch.columns[column] = Column::Repeat(missing.type.physical(), *missing.fallback, batch.rows);
   }
-  return batch;
+  return std::nullopt;
 }
 
 void CsvConverter::SelectRows() {
@@ -264,7 +263,11 @@ void CsvConverter::FinishTexts(size_t index, Column& column) {
   const InputColumn& target = target_.columns[layout_.field_columns[index]];
   const std::string_view raw = Raw(selected, index);
   Value value;
-  const FieldFault fault = ParseField(raw, target, options_.null_text, value);
+  FieldFault fault = ParseField(raw, target, options_.null_text, value);
+  // Where semicolons separate fields, points usually separate thousands.
+  if (layout_.dialect.separator == ';' && target.type.is_integer() && MayBeThousands(raw)) {
+    fault = FieldFault::kMayBeThousands;
+  }
   if (fault != FieldFault::kNone) {
     return RejectField(selected, index, DescribeFault(fault, raw, target));
   }

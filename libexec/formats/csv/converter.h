@@ -6,6 +6,7 @@
 
 #include "libexec/formats/csv/column_kernels.h"
 #include "libexec/formats/csv/layout.h"
+#include "libstore/base/error.h"
 
 namespace stele {
 
@@ -24,8 +25,8 @@ class CsvConverter {
       : input_name_(input_name), target_(target), options_(options), layout_(layout) {}
 
   // The batch's text points into the chunk, and keeps it alive.
-  // Throws Error(kBadInput) for the chunk's first bad row.
-  Batch Convert(const CsvChunk& chunk);
+  // Returns the error of the chunk's first bad row; `batch` then only counts the rows before it.
+  std::optional<Error> Convert(const CsvChunk& chunk, Batch& batch);
 
   // Those skipped in all chunks so far.
   const EmptyRows& empty_rows() const { return empty_rows_; }

@@ -110,6 +110,13 @@ FieldFault ParseField(std::string_view raw, const InputColumn& column, std::stri
              : FieldFault::kNone;
 }
 
+bool MayBeThousands(std::string_view raw) {
+  const size_t first = raw.find_first_of("123456789.");
+  const size_t point = raw.find('.');
+  if (point == std::string_view::npos || point == first || point - first > 3) return false;
+  return std::min(raw.find_first_not_of(kDigits, point + 1), raw.size()) == point + 4;
+}
+
 std::string DescribeFault(FieldFault fault, std::string_view raw, const InputColumn& column) {
   std::string scratch;
   std::string_view content;
@@ -130,6 +137,10 @@ std::string DescribeFault(FieldFault fault, std::string_view raw, const InputCol
         "{} has lost digits, as long numbers do in a spreadsheet; export the column with all of "
         "them",
         value);
+  }
+  if (fault == FieldFault::kMayBeThousands) {
+    return fmt::format("{} is ambiguous, since its point may mark thousands; write digits alone",
+                       value);
   }
   if (fault == FieldFault::kMalformed) {
     return fmt::format("{} is not a valid {}; {}", value, type,

@@ -25,10 +25,14 @@ enum class FieldFault : uint8_t {
   kMalformed,
   kOutOfRange,
   kRoundedBySpreadsheet,
+  kMayBeThousands,
 };
 
 FieldFault ParseField(std::string_view raw, const InputColumn& column, std::string_view null_text,
                       Value& value);
+
+// Whether the field is like "12.000".
+bool MayBeThousands(std::string_view raw);
 
 // The value, what is wrong with it, and the remedy.
 std::string DescribeFault(FieldFault fault, std::string_view raw, const InputColumn& column);

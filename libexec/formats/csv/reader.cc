@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <numeric>
 
 #include "libexec/formats/csv/converter.h"
 #include "libstore/base/cancellation.h"
@@ -22,19 +23,21 @@ class ParallelReader {
         chunker_(source, options.chunk_bytes),
         layout_(ReadCsvLayout(chunker_, target, options)) {}
 
-  InputSummary Read(const BatchSink& sink) {
+  void Read(const BatchSink& sink, InputSummary& summary) {
     const size_t small_input_bytes = options_.chunk_bytes / 4;
     const bool small = chunker_.PeekBytes(small_input_bytes).size() < small_input_bytes;
     ParallelFor(small ? 1 : ThreadCount(), [&](size_t) { Work(sink); });
+    summary.batches = chunk_rows_.size();
+    summary.warnings = layout_.warnings;
+    if (failure_) chunk_rows_.resize(failed_position_ + 1);
+    summary.rows = std::accumulate(chunk_rows_.begin(), chunk_rows_.end(), uint64_t{0});
     if (failure_) std::rethrow_exception(failure_);
-    InputSummary summary{.batches = next_position_, .warnings = layout_.warnings};
     if (empty_rows_.count != 0) {
       summary.warnings.push_back(fmt::format(
           "{}:{}: skipped {} with no values; pass --null '' to load such rows as NULLs",
           chunker_.name(), empty_rows_.first_line,
           empty_rows_.count == 1 ? "a row" : fmt::format("{} rows", empty_rows_.count)));
     }
-    return summary;
   }
 
  private:
@@ -43,7 +46,11 @@ class ParallelReader {
     uint64_t position = 0;
     try {
       while (const std::optional<CsvChunk> chunk = TakeChunk(position)) {
-        sink(position, converter.Convert(*chunk));
+        Batch batch;
+        const std::optional<Error> bad_row = converter.Convert(*chunk, batch);
+        NoteRows(position, batch.rows + (bad_row ? 1 : 0));
+        if (bad_row) throw Error(*bad_row);
+        sink(position, batch);
       }
     } catch (...) {
       stopped_ = true;
@@ -57,6 +64,12 @@ class ParallelReader {
     const std::lock_guard lock(outcome_mutex_);
     empty_rows_.count += converter.empty_rows().count;
     empty_rows_.first_line = std::min(empty_rows_.first_line, converter.empty_rows().first_line);
+  }
+
+  void NoteRows(uint64_t position, size_t rows) {
+    const std::lock_guard lock(outcome_mutex_);
+    if (position >= chunk_rows_.size()) chunk_rows_.resize(position + 1);
+    chunk_rows_[position] = static_cast<uint32_t>(rows);
   }
 
   std::optional<CsvChunk> TakeChunk(uint64_t& position) {
@@ -85,14 +98,15 @@ class ParallelReader {
   std::mutex outcome_mutex_;
   std::exception_ptr failure_;
   uint64_t failed_position_ = 0;
+  std::vector<uint32_t> chunk_rows_;  // By position.
   EmptyRows empty_rows_;
 };
 
 }  // namespace
 
-InputSummary ReadCsv(ByteSource& source, const InputTarget& target, const CsvOptions& options,
-                     const BatchSink& sink) {
-  return ParallelReader(source, target, options).Read(sink);
+void ReadCsv(ByteSource& source, const InputTarget& target, const CsvOptions& options,
+             const BatchSink& sink, InputSummary& summary) {
+  ParallelReader(source, target, options).Read(sink, summary);
 }
 
 }  // namespace stele
