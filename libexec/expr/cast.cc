@@ -221,7 +221,10 @@ std::optional<Column> ScaleUpUnchecked(const KernelCall& call) {
 Column FromExact(const KernelCall& call, Surplus surplus) {
   const DataType to = call.expr().type;
   const int scale = call.arg_type(0).scale;
-  if (to.is_floating()) {
+  if (to.id == TypeId::kDouble) {
+    return Map<Int128>(call, [scale](RowContext&, Int128 value) { return ToDouble(value, scale); });
+  }
+  if (to.id == TypeId::kFloat) {
     return Map<Int128>(call, [&](RowContext& context, Int128 value) {
       return ToFloating(context, ToDouble(value, scale));
     });

@@ -141,15 +141,4 @@ std::optional<Int128> ScaledQuotient(WideNumber dividend, int digits, Int128 div
   return WithSign(result.quotient, dividend.negative != (divisor < 0));
 }
 
-double ToDouble(Int128 unscaled, int scale) {
-  if (Magnitude(unscaled) < (UInt128{1} << 53) && scale <= kMaxInt64DecimalPrecision) {
-    // Both operands are exact, so the quotient is correctly rounded.
-    return static_cast<double>(static_cast<int64_t>(unscaled)) /
-           static_cast<double>(static_cast<int64_t>(kPowersOfTen[scale]));
-  }
-  if (scale == 0) return static_cast<double>(unscaled);
-  return static_cast<double>(static_cast<long double>(unscaled) /
-                             static_cast<long double>(kPowersOfTen[scale]));
-}
-
 }  // namespace stele

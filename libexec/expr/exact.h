@@ -59,6 +59,16 @@ std::optional<Int128> DropDigits(WideNumber value, int digits);
 // dividend * 10^digits / divisor, toward zero. Nothing past 128 bits. REQUIRES: divisor != 0.
 std::optional<Int128> ScaledQuotient(WideNumber dividend, int digits, Int128 divisor);
 
-double ToDouble(Int128 unscaled, int scale);
+inline double ToDouble(Int128 unscaled, int scale) {
+  if (Contains({-(int64_t{1} << 53), int64_t{1} << 53}, unscaled) &&
+      scale <= kMaxInt64DecimalPrecision) {
+    // Both operands are exact, so the quotient is correctly rounded.
+    return static_cast<double>(static_cast<int64_t>(unscaled)) /
+           static_cast<double>(static_cast<int64_t>(kPowersOfTen[scale]));
+  }
+  if (scale == 0) return static_cast<double>(unscaled);
+  return static_cast<double>(static_cast<long double>(unscaled) /
+                             static_cast<long double>(kPowersOfTen[scale]));
+}
 
 }  // namespace stele

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -59,9 +60,10 @@ class RowContext {
   template <typename T>
   void Set(size_t row, T value) {
     if constexpr (std::is_same_v<T, std::string_view>) {
-      result_.mutable_values<StringRef>()[row] = StringRef(value);
-    } else if constexpr (std::is_same_v<T, double>) {
-      result_.mutable_values<double>()[row] = value;
+      // In place, since copying a view that was just pieced together stalls the processor.
+      std::construct_at(result_.mutable_values<StringRef>() + row, value);
+    } else if constexpr (std::is_same_v<T, double> || std::is_same_v<T, StringRef>) {
+      result_.mutable_values<T>()[row] = value;
     } else if (std::is_same_v<T, Int128> && is_wide_) {
       result_.mutable_values<Int128>()[row] = value;
     } else {

@@ -404,6 +404,29 @@ TEST_CASE("LIKE agrees with a backtracking model, however the text lies in memor
   });
 }
 
+TEST_CASE("substring counts characters wherever the range lies") {
+  const std::vector<std::string> texts[] = {
+      {},
+      {"a", "b", "c"},
+      {"a", "b", "é", "d"},
+      std::vector<std::string>(12, "x"),
+      {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "a", "é", "c", "d", "e"}};
+  for (const std::vector<std::string>& text : texts) {
+    const auto part = [&](size_t first, size_t count) {
+      std::string joined;
+      for (size_t i = first; i < std::min(text.size(), first + count); ++i) joined += text[i];
+      return Value::Text(joined);
+    };
+    const Column input = ColumnOf(Physical::kString, {part(0, text.size())});
+    for (int first = 0; first < 15; ++first) {
+      for (int count = 0; count < 15; ++count) {
+        const ExprList args = {MakeColumn(0, DataType::String()), Number(first + 1), Number(count)};
+        REQUIRE(Evaluate(MakeCall("substring", args), {input})[0] == part(first, count));
+      }
+    }
+  }
+}
+
 TEST_CASE("the manual names every function") {
   std::ifstream file(STELE_SOURCE_DIR "/man/stele-functions.7.md");
   const std::string manual{std::istreambuf_iterator<char>(file), {}};

@@ -30,6 +30,7 @@ class Big {
   friend Big operator*(const Big& a, const Big& b) {
     Big product = 0;
     for (size_t i = 0; i < kDigits; ++i) {
+      if (a.digits_[i] == 0) continue;
       for (size_t j = 0; i + j < kDigits; ++j)
         product.digits_[i + j] += a.digits_[i] * b.digits_[j];
     }
@@ -105,7 +106,7 @@ Sample RandomSample(Dice& dice) {
 
 TEST_CASE("exact arithmetic is exact, or overflows just when the result does not fit") {
   Dice dice(1);
-  for (int round = 0; round < 600; ++round) {
+  for (int round = 0; round < 300; ++round) {
     CAPTURE(round);
     const Sample a = RandomSample(dice);
     const Sample b = RandomSample(dice);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <string>
 
 #include "libexec/expr/function.h"
@@ -82,6 +81,35 @@ Text SubstringToEnd(Text text, int64_t position) {
 
 Text Substring(Text text, int64_t position, int64_t count) {
   return Left(SubstringToEnd(text, position), count);
+}
+
+// A constant range within the first twelve bytes, which any StringRef can show, is cut out of a
+// register when they are ASCII.
+Column SubstringKernel(const KernelCall& call) {
+  const std::span<const Operand> args = call.args();
+  if (args.size() == 2) return PerRow<SubstringToEnd>(call);
+  constexpr int64_t kBytes = StringRef::kInlineBytes;
+  const int64_t position = args[1].column.values<int64_t>()[0];
+  const int64_t count = args[2].column.values<int64_t>()[0];
+  if (!args[1].is_constant || !args[2].is_constant || position < 1 || count < 0 ||
+      count > kBytes - (position - 1)) {
+    return PerRow<Substring>(call);
+  }
+  const int64_t skipped = position - 1;
+  const UInt128 high_bits = ((UInt128{1} << (8 * (skipped + count))) - 1) / 0xFF * 0x80;
+  const auto* const texts = args[0].column.values<StringRef>();
+  return ComputeRows(call, [=](RowContext&, size_t row) {
+    uint64_t low = 0;
+    uint32_t high = 0;
+    std::memcpy(&low, texts[row].data(), sizeof low);
+    std::memcpy(&high, texts[row].data() + sizeof low, sizeof high);
+    UInt128 bytes = UInt128{high} << 64 | low;
+    if ((bytes & high_bits) != 0) return StringRef(Substring(texts[row].view(), position, count));
+    bytes >>= 8 * skipped;
+    const int64_t size = std::clamp<int64_t>(texts[row].size() - skipped, 0, count);
+    return StringRef::FromPadded(reinterpret_cast<const char*>(&bytes),
+                                 static_cast<uint32_t>(size));
+  });
 }
 
 int64_t Length(Text text) { return static_cast<int64_t>(text.size()); }
@@ -229,7 +257,7 @@ constexpr ScalarFunction kFunctions[] = {
      2, kAnyCount, kOverTexts, ConcatWithSeparatorKernel, NullRule::kOwn},
     {"substring", "substr", "substring(text, position[, count])",
      "The characters from a position, which counts from the end when negative.",
-     2, 3, kOverTextAndCounts, ByCount<2, SubstringToEnd, Substring>},
+     2, 3, kOverTextAndCounts, SubstringKernel},
     {"left", "", "left(text, count)", "The first characters.",
      2, 2, kOverTextAndCounts, PerRow<Left>},
     {"right", "", "right(text, count)", "The last characters.",
