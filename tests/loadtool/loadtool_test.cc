@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(
   CHECK(result.status == 0);
   CHECK(Has(result.out,
             R"({"status":"ok","label":null,"version":3,"rows_read":5,"rows_loaded":5,)"
-            R"("rows_rejected":0,"rows_unselected":0,"rows_superseded":2,"bytes":74,)"));
+            R"("rows_rejected":0,"rows_unselected":0,"rows_superseded":2,"bytes":72,)"));
   CHECK(Orders() == "1,new,1.00\n2,sent,3.00\n3,\\N,\\N\n");
 }
 
