@@ -30,6 +30,7 @@ struct Options {
   std::vector<Script> scripts;
   std::map<std::string, std::string> parameters;
   const ResultFormat* format = nullptr;
+  const ResultFormat* implied_format = nullptr;
   ResultStyle style;
   std::string output = "-";
   RunOptions run;
@@ -41,6 +42,12 @@ void AddParameter(Options& options, const std::string& assignment) {
     Fail(ErrorCode::kUsage, "{} is not NAME=VALUE", QuoteForMessage(assignment));
   }
   options.parameters[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+}
+
+void SetOutput(Options& options, const std::string& path) {
+  if (path.empty()) Fail(ErrorCode::kUsage, "the file's name is empty");
+  options.output = path;
+  options.implied_format = ResultFormatOfPath(path);
 }
 
 void DeclareOptions(Tool& tool, Options& options) {
@@ -63,8 +70,9 @@ void DeclareOptions(Tool& tool, Options& options) {
   tool.AddOption(
       "--format", "FORMAT", [&](Text name) { options.format = &FindResultFormat(name); },
       "table, csv, tsv, json or jsonl (default: table on a terminal, else csv)");
-  tool.AddOption("-o,--output", "FILE", options.output,
-                 "write results here, in the format that the name implies");
+  tool.AddOption(
+      "-o,--output", "FILE", [&](Text path) { SetOutput(options, path); },
+      "write results here, in the format that the name implies");
   tool.AddFlag(
       "--no-header", [&] { options.style.header = false; }, "leave out the column names");
   tool.AddOption("--null", "TEXT", options.style.null_text,
@@ -77,7 +85,7 @@ void DeclareOptions(Tool& tool, Options& options) {
 
 const ResultFormat& ChooseFormat(const Options& options, const OutputFile& output) {
   if (options.format != nullptr) return *options.format;
-  if (const ResultFormat* implied = ResultFormatOfPath(options.output)) return *implied;
+  if (options.implied_format != nullptr) return *options.implied_format;
   return FindResultFormat(output.is_terminal() ? "table" : "csv");
 }
 

@@ -34,7 +34,6 @@ const std::string& Session::database() const { return state_->scope.database; }
 StatementResult Session::Run(const StatementText& statement, ResultWriter& results) {
   ThrowIfCancelled();
   BindContext& scope = state_->scope;
-  const StatementClock clock;
   scope.now_micros = StatementClock::Now();
   const ast::Statement parsed = Parse(statement, ParseOptionsOf(scope.variables));
   const StatementContext context{statement, *state_->store, scope, results};
