@@ -26,7 +26,7 @@ Conditions Through(const std::vector<NamedExpr>& definitions, const Conditions& 
 
 class JoinSimplifier {
  public:
-  explicit JoinSimplifier(const ColumnRegistry& registry) : registry_(registry) {}
+  explicit JoinSimplifier(ColumnRegistry& registry) : registry_(registry) {}
 
   // A row of `node` for which some condition of `above` is not TRUE has no effect on the result.
   void Simplify(PlanPtr& node, Conditions above) {
@@ -78,9 +78,9 @@ class JoinSimplifier {
     return {{join.mark, MakeBoolean(join.type == JoinType::kLeftSemi)}};
   }
 
-  std::vector<NamedExpr> SimplifyLeft(PlanNode& node, const Conditions& above) const {
+  std::vector<NamedExpr> SimplifyLeft(PlanNode& node, const Conditions& above) {
     JoinOp& join = *node.As<JoinOp>();
-    const PlanNode& right = *node.children[1];
+    PlanNode& right = *node.children[1];
     const ColumnSet padded = OutputSet(right);
     if (RejectsNullsOf(above, padded)) {
       join.type = JoinType::kInner;
@@ -93,6 +93,7 @@ class JoinSimplifier {
     };
     if (std::none_of(padded.begin(), padded.end(), shows_padding)) return {};
     join.type = JoinType::kLeftAnti;
+    RenameColumns(node, RenewColumns(right, registry_));
     std::vector<NamedExpr> nulls;
     for (ColumnId id : padded) nulls.push_back({id, MakeNull(registry_[id].type)});
     return nulls;
@@ -106,7 +107,7 @@ class JoinSimplifier {
     node.As<JoinOp>()->type = JoinType::kLeft;
   }
 
-  const ColumnRegistry& registry_;
+  ColumnRegistry& registry_;
 };
 
 }  // namespace
