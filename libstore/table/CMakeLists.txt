@@ -1,3 +1,2 @@
 stele_layer(table USES catalog segment)
 target_link_libraries(stele_table PRIVATE roaring)
-stele_link_static(stele_table xxhash)

@@ -23,11 +23,10 @@ std::optional<DeleteBitmap> DeleteBitmap::Decode(std::span<const std::byte> byte
   return rows;
 }
 
-void DeleteBitmap::Encode(std::vector<std::byte>& out) {
+void DeleteBitmap::Encode(ByteWriter& out) {
   roaring_bitmap_run_optimize(bitmap_.get());
-  const size_t start = out.size();
-  out.resize(start + roaring_bitmap_portable_size_in_bytes(bitmap_.get()));
-  roaring_bitmap_portable_serialize(bitmap_.get(), reinterpret_cast<char*>(&out[start]));
+  std::byte* const room = out.Extend(roaring_bitmap_portable_size_in_bytes(bitmap_.get()));
+  roaring_bitmap_portable_serialize(bitmap_.get(), reinterpret_cast<char*>(room));
 }
 
 uint64_t DeleteBitmap::count() const { return roaring_bitmap_get_cardinality(bitmap_.get()); }

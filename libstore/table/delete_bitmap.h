@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "libstore/column/column.h"
+#include "libstore/encoding/bytes.h"
 
 struct roaring_bitmap_s;
 
@@ -23,7 +23,7 @@ class DeleteBitmap {
   static std::optional<DeleteBitmap> Decode(std::span<const std::byte> bytes,
                                             uint64_t segment_rows);
   // Appends the portable roaring format.
-  void Encode(std::vector<std::byte>& out);
+  void Encode(ByteWriter& out);
 
   uint64_t count() const;
   bool Contains(uint32_t row) const;

@@ -1,12 +1,11 @@
 #include "libstore/table/delete_file.h"
 
-#include <xxhash.h>
-
 #include <array>
 #include <cstring>
 #include <utility>
 
 #include "libstore/base/error.h"
+#include "libstore/encoding/bytes.h"
 
 namespace stele {
 namespace {
@@ -20,22 +19,6 @@ struct Header {
   uint32_t entries;
 };
 
-uint64_t Checksum(std::span<const std::byte> bytes) {
-  return XXH3_64bits(bytes.data(), bytes.size());
-}
-
-template <typename T>
-T LoadAt(std::span<const std::byte> bytes, size_t offset) {
-  T value;
-  std::memcpy(&value, &bytes[offset], sizeof value);
-  return value;
-}
-
-template <typename T>
-void StoreAt(std::span<std::byte> bytes, size_t offset, const T& value) {
-  std::memcpy(&bytes[offset], &value, sizeof value);
-}
-
 }  // namespace
 
 struct DeleteFile::Entry {
@@ -47,48 +30,45 @@ struct DeleteFile::Entry {
 
 uint64_t DeleteFile::Write(BitmapsBySegment& bitmaps, WritableFile& file) {
   static_assert(sizeof(Header) == 16 && sizeof(Entry) == 64);
-  const size_t entries_end = Entry::OffsetOf(bitmaps.size());
-  std::vector<std::byte> bytes(entries_end + sizeof(uint64_t));
-  StoreAt(bytes, 0, Header{kMagic, kFormat, static_cast<uint32_t>(bitmaps.size())});
+  ByteWriter out;
+  out.Put(Header{kMagic, kFormat, static_cast<uint32_t>(bitmaps.size())});
+  out.Extend(bitmaps.size() * sizeof(Entry) + sizeof(uint64_t));
   size_t entries = 0;
   for (auto& [segment, rows] : bitmaps) {
-    const size_t offset = bytes.size();
-    rows.Encode(bytes);
+    const size_t offset = out.size();
+    rows.Encode(out);
     Entry entry{{},
-                {offset, static_cast<uint32_t>(bytes.size() - offset),
-                 static_cast<uint32_t>(rows.count()), Checksum(std::span(bytes).subspan(offset))}};
+                {offset, static_cast<uint32_t>(out.size() - offset),
+                 static_cast<uint32_t>(rows.count()), Checksum(out.bytes().subspan(offset))}};
     Ensure(segment.size() < entry.segment.size(), "a segment's name is short");
     segment.copy(entry.segment.data(), segment.size());
-    StoreAt(bytes, Entry::OffsetOf(entries++), entry);
+    out.Overwrite(Entry::OffsetOf(entries++), entry);
   }
-  StoreAt(bytes, entries_end, Checksum(std::span(bytes).first(entries_end)));
-  file.Append(bytes);
-  return bytes.size();
+  const size_t entries_end = Entry::OffsetOf(entries);
+  out.Overwrite(entries_end, Checksum(out.bytes().first(entries_end)));
+  file.Append(out.bytes());
+  return out.size();
 }
 
 DeleteFile::DeleteFile(std::shared_ptr<const MappedFile> file) : file_(std::move(file)) {
-  const std::span<const std::byte> bytes = file_->bytes();
-  if (bytes.size() < sizeof(Header)) FailDamaged(bytes.size(), "it is cut short");
-  const auto header = LoadAt<Header>(bytes, 0);
-  if (header.magic != kMagic) FailDamaged(0, "it does not begin as a delete file does");
-  const size_t entries_end = Entry::OffsetOf(header.entries);
-  const bool intact = entries_end + sizeof(uint64_t) <= bytes.size() &&
-                      LoadAt<uint64_t>(bytes, entries_end) == Checksum(bytes.first(entries_end));
+  const ByteSpan bytes = file_->bytes();
+  ByteReader in(*file_, bytes);
+  const auto header = in.Get<Header>();
+  if (header.magic != kMagic) FailDamaged(*file_, 0, "it does not begin as a delete file does");
   if (header.format > kFormat) {
     Fail(ErrorCode::kUnsupported,
-         "{} has format {}, and this release reads up to format {}; it is damaged at offset 8, or "
-         "needs a newer Stele",
-         file_->path(), header.format, kFormat);
+         "{} has format {}, and this release reads up to format {}; upgrade Stele", file_->path(),
+         header.format, kFormat);
   }
-  if (!intact) FailDamaged(0, "its list of bitmaps does not match its checksum");
-  for (size_t i = 0; i < header.entries; ++i) {
-    const auto entry = LoadAt<Entry>(bytes, Entry::OffsetOf(i));
-    if (entry.extent.offset > bytes.size() ||
-        entry.extent.bytes > bytes.size() - entry.extent.offset) {
-      FailDamaged(bytes.size(), "it is cut short");
-    }
-    const char* const name = entry.segment.data();
-    extents_.emplace(std::string(name, strnlen(name, entry.segment.size())), entry.extent);
+  ByteReader entries = in.TakePart(header.entries * sizeof(Entry));
+  if (in.Get<uint64_t>() != Checksum(bytes.first(Entry::OffsetOf(header.entries)))) {
+    FailDamaged(*file_, 0, "its list of bitmaps does not match its checksum");
+  }
+  while (!entries.rest().empty()) {
+    const auto [segment, extent] = entries.Get<Entry>();
+    entries.Require(extent.offset <= bytes.size() && extent.bytes <= bytes.size() - extent.offset,
+                    "a bitmap lies past the end of the file");
+    extents_.emplace(std::string(segment.data(), strnlen(segment.data(), segment.size())), extent);
   }
 }
 
@@ -101,18 +81,13 @@ void DeleteFile::AddTo(DeleteBitmap& rows, const FileRecord& segment) const {
   const auto found = extents_.find(segment.name);
   if (found == extents_.end()) return;
   const Extent& extent = found->second;
-  const std::span<const std::byte> bytes = file_->bytes().subspan(extent.offset, extent.bytes);
+  const ByteSpan bytes = file_->bytes().subspan(extent.offset, extent.bytes);
   if (Checksum(bytes) != extent.checksum) {
-    FailDamaged(extent.offset, "a bitmap does not match its checksum");
+    FailDamaged(*file_, extent.offset, "a bitmap does not match its checksum");
   }
   const std::optional<DeleteBitmap> stored = DeleteBitmap::Decode(bytes, segment.rows);
-  if (!stored) FailDamaged(extent.offset, "a bitmap does not fit its segment");
+  if (!stored) FailDamaged(*file_, extent.offset, "a bitmap does not fit its segment");
   rows.Add(*stored);
-}
-
-void DeleteFile::FailDamaged(uint64_t offset, const char* problem) const {
-  Fail(ErrorCode::kCorruption, "{} is damaged at offset {}: {}; restore it from a copy",
-       file_->path(), offset, problem);
 }
 
 }  // namespace stele

@@ -42,8 +42,6 @@ class DeleteFile {
   };
   struct Entry;
 
-  [[noreturn]] void FailDamaged(uint64_t offset, const char* problem) const;
-
   std::shared_ptr<const MappedFile> file_;
   std::unordered_map<std::string, Extent> extents_;
 };
