@@ -2,6 +2,7 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
+#include <rocksdb/file_system.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
@@ -26,9 +27,32 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char*, va_list) override {}
 };
 
+// At each open for writing, RocksDB saves its options in a file that it never reads again. No
+// setting turns that off, and it costs two of a commit's seven syncs, but it is allowed to fail.
+class WithoutOptionsFile final : public rocksdb::FileSystemWrapper {
+ public:
+  WithoutOptionsFile() : FileSystemWrapper(rocksdb::FileSystem::Default()) {}
+
+  const char* Name() const override { return "WithoutOptionsFile"; }
+
+  rocksdb::IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
+                                    std::unique_ptr<rocksdb::FSWritableFile>* file,
+                                    rocksdb::IODebugContext* debug) override {
+    if (path.substr(path.rfind('/')).starts_with("/OPTIONS-")) {
+      return rocksdb::IOStatus::NotSupported();
+    }
+    return FileSystemWrapper::NewWritableFile(path, options, file, debug);
+  }
+};
+
 // For opens that last milliseconds: no background work, no statistics, no preallocation.
 rocksdb::Options ShortOpenOptions() {
   rocksdb::Options options;
+  // Never destroyed, so that it outlives every catalog.
+  static rocksdb::Env* const env =
+      rocksdb::NewCompositeEnv(std::make_shared<WithoutOptionsFile>()).release();
+  options.env = env;
+  options.fail_if_options_file_error = false;
   options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;

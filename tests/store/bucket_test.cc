@@ -29,9 +29,9 @@ TEST_CASE("the bucket hash gives Doris's values") {
 
 TEST_CASE("the bucket hash is zlib's CRC-32 over each type's stored bytes") {
   const std::vector<std::pair<DataType, int>> widths{
-      {DataType::Boolean(), 1},      {DataType::TinyInt(), 1},       {DataType::SmallInt(), 2},
-      {DataType::Int(), 4},          {DataType::BigInt(), 8},        {DataType::LargeInt(), 16},
-      {DataType::Decimal(9, 2), 4},  {DataType::Decimal(10, 2), 8},  {DataType::Decimal(18, 0), 8},
+      {DataType::Boolean(), 1},      {DataType::TinyInt(), 1},      {DataType::SmallInt(), 2},
+      {DataType::Int(), 4},          {DataType::BigInt(), 8},       {DataType::LargeInt(), 16},
+      {DataType::Decimal(9, 2), 4},  {DataType::Decimal(10, 2), 8}, {DataType::Decimal(18, 0), 8},
       {DataType::Decimal(19, 0), 16}};
   std::mt19937_64 random(1);
   std::string text;
@@ -42,7 +42,8 @@ TEST_CASE("the bucket hash is zlib's CRC-32 over each type's stored bytes") {
       const Int128 number = bits >> (128 - 8 * bytes);
       CHECK(HashOf(type, Value::Integer(number), crc) == Zlib(crc, &number, bytes));
     }
-    CHECK(HashOf(DataType::String(), Value::Text(text), crc) == Zlib(crc, text.data(), text.size()));
+    CHECK(HashOf(DataType::String(), Value::Text(text), crc) ==
+          Zlib(crc, text.data(), text.size()));
     text += static_cast<char>(random());
     const float single = static_cast<float>(round) / 7;
     const double wide = single;
@@ -82,7 +83,9 @@ TEST_CASE("a scan skips buckets when filters pin every bucket column, and loses 
   }
   Upsert(*store, rows);
   const auto table = store->Read()->GetTable(kTable);
-  const auto tablets = [&](const ScanSpec& spec) { return TableScan(table, spec).tablets_scanned(); };
+  const auto tablets = [&](const ScanSpec& spec) {
+    return TableScan(table, spec).tablets_scanned();
+  };
 
   ScanSpec spec;
   spec.ranges.push_back({0, Value::Integer(7), Value::Integer(7)});

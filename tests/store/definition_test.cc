@@ -195,7 +195,8 @@ TEST_CASE("a label is taken once, and is free again after 400 days") {
   CHECK_FALSE(labelled("monday", "again")->Commit().label_taken);
   CHECK(store->Begin()->FindLabel(kTable, "monday").value().fingerprint == "again");
   const PinnedState catalog = OpenLocalCatalog(DatabaseDirectory(directory.path()), {})->Read();
-  CHECK_FALSE(catalog.state->Get(StoredLabelRecord::Key(GetTableId(*catalog.state, kTable), "tuesday")));
+  CHECK_FALSE(
+      catalog.state->Get(StoredLabelRecord::Key(GetTableId(*catalog.state, kTable), "tuesday")));
 }
 
 }  // namespace

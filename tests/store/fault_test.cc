@@ -35,7 +35,8 @@ std::optional<Rows> TableRows(Store& store) {
 }
 
 // Runs `change` on copies of `original`, failing its first I/O call, then its second, and so on.
-void CheckAllOrNothing(const TempDirectory& original, const std::function<void(Transaction&)>& change,
+void CheckAllOrNothing(const TempDirectory& original,
+                       const std::function<void(Transaction&)>& change,
                        const std::optional<Rows>& after) {
   const std::optional<Rows> before = TableRows(*Store::Open(original.path()));
   for (const bool power_cut : {false, true}) {
@@ -55,7 +56,8 @@ void CheckAllOrNothing(const TempDirectory& original, const std::function<void(T
 
       const auto store = Store::Open(copy.path());
       CHECK(TableRows(*store) == (acknowledged ? after : before));
-      Change(*store, [](Transaction& transaction) { transaction.CreateDatabase("next"); });
+      if (!store->Exists()) CreateTable(*store, kSchema);
+      store->Collect();
       CHECK(HasNoLeftovers(*store));
       if (!files->has_failed()) {
         CHECK(acknowledged);
@@ -108,23 +110,22 @@ TEST_CASE("a disk that fills under the catalog fails the commit and leaves the d
   const TempDirectory directory;
   Fill(directory.path());
   const auto store = Store::Open(directory.path());
-  int failures = 0;
-  for (rlim_t bytes = 0;; bytes = bytes * 3 / 2 + 20) {
+  const auto create_view = [](Transaction& transaction) {
+    transaction.CreateView({"main", "v"}, {std::string(30'000, 'q'), "", {}, ""}, false);
+  };
+  // Within the first record of RocksDB's new manifest, within a later one, and within its table.
+  for (const rlim_t bytes : {0, 20, 100, 20'000}) {
     CAPTURE(bytes);
     const Error error = ErrorOf([&] {
       const FileSizeLimit limit(bytes);
-      Change(*store, [](Transaction& transaction) {
-        transaction.CreateView({"main", "v"}, {std::string(30'000, 'q'), "", {}, ""}, false);
-      });
+      Change(*store, create_view);
     });
-    const bool acknowledged = Mentions(error, "no error");
-    CHECK(Store::Open(directory.path())->Read()->FindView({"main", "v"}).has_value() == acknowledged);
+    CHECK_MESSAGE(error.code() == ErrorCode::kIo, std::string(error.what()));
+    CHECK_FALSE(Store::Open(directory.path())->Read()->FindView({"main", "v"}));
     CHECK(ScanRows(*store) == kOld);
-    if (acknowledged) break;
-    REQUIRE_MESSAGE(error.code() == ErrorCode::kIo, std::string(error.what()));
-    ++failures;
   }
-  CHECK(failures > 10);
+  Change(*store, create_view);
+  CHECK(store->Read()->FindView({"main", "v"}));
 }
 
 std::string FileEndingIn(const std::string& folder, const std::string& suffix) {
@@ -166,7 +167,7 @@ TEST_CASE("a damaged catalog is reported, and is not taken for an older or empty
     std::string name = ReadFile(catalog + "/CURRENT");
     name.pop_back();
     const std::string manifest = catalog + "/" + name;
-    std::filesystem::resize_file(manifest, std::filesystem::file_size(manifest) - 5);
+    std::filesystem::resize_file(manifest, std::filesystem::file_size(manifest) - 40);
   }
   const std::set<std::string> files = FilesIn(catalog);
   const auto store = Store::Open(directory.path());

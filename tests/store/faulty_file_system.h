@@ -15,7 +15,8 @@ namespace stele {
 class FaultyFileSystem final : public FileSystem {
  public:
   // Calls count from 1. A lasting fault fails every later call too.
-  FaultyFileSystem(int failing_call, bool lasting) : failing_call_(failing_call), lasting_(lasting) {}
+  FaultyFileSystem(int failing_call, bool lasting)
+      : failing_call_(failing_call), lasting_(lasting) {}
 
   bool has_failed() const { return calls_ >= failing_call_; }
   // Empties the files that were not synced, and undoes some of the creations and removals whose

@@ -28,7 +28,8 @@ struct Shared {
     return Store::Open(directory.path(), options);
   }
   Descriptor LockCatalog(LockMode mode, std::chrono::milliseconds timeout = 60s) const {
-    return LockWholeFile(directory / "locks/catalog", directory / "locks/gate", mode, timeout, "it");
+    return LockWholeFile(directory / "locks/catalog", directory / "locks/gate", mode, timeout,
+                         "it");
   }
   void Drop() const {
     Change(*store, [](Transaction& transaction) { transaction.DropTable(kTable); });
@@ -51,7 +52,8 @@ TEST_CASE_FIXTURE(Shared, "a read sees each commit, and needs no lock while ther
   CHECK(ScanRows(*reader) == NumberedRows(0, 100, "new"));
 }
 
-TEST_CASE_FIXTURE(Shared, "a wait for a table's lock times out or is cancelled, and stores nothing") {
+TEST_CASE_FIXTURE(Shared,
+                  "a wait for a table's lock times out or is cancelled, and stores nothing") {
   const auto catalog = OpenLocalCatalog(DatabaseDirectory(directory.path()), 0ms);
   Hold lock = catalog->LockTable(store->Read()->GetTable(kTable)->id(), "t");
   const Error error = ErrorOf([&] { Upsert(*Another(5ms), NumberedRows(0, 9, "timed out")); });

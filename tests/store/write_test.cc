@@ -58,7 +58,8 @@ class RowSource {
 
   // No two rows have the same text.
   Rows Next(size_t count, size_t ids) {
-    const std::vector<std::optional<std::string>> tags{std::nullopt, "", "a tag too long to inline"};
+    const std::vector<std::optional<std::string>> tags{std::nullopt, "",
+                                                       "a tag too long to inline"};
     Rows rows(count);
     for (Row& row : rows) {
       if (Below(30) != 0) row.id = static_cast<int64_t>(Below(ids)) - 5;
@@ -113,8 +114,8 @@ TEST_CASE("overlapping transactions leave what applying their rows in commit ord
       CAPTURE(step);
       if (open.empty() || (open.size() < 4 && source.Below(2) == 0)) {
         const Rows rows = source.Next(source.Below(source.Below(2) == 0 ? 1200 : 30), 400);
-        source.AppendTo(open.emplace_back(stores[source.Below(2)]->Begin(), rows).first->Write(kTable),
-                        rows);
+        source.AppendTo(
+            open.emplace_back(stores[source.Below(2)]->Begin(), rows).first->Write(kTable), rows);
         continue;
       }
       std::swap(open[source.Below(open.size())], open.back());
@@ -260,7 +261,8 @@ TEST_CASE("upserts into full segments keep few delete layers and write little") 
     });
     uint64_t new_bytes = 0;
     for (const std::string& name : FilesIn(directory / "data")) {
-      if (!before.contains(name)) new_bytes += std::filesystem::file_size(directory / "data/" + name);
+      if (!before.contains(name))
+        new_bytes += std::filesystem::file_size(directory / "data/" + name);
     }
     return new_bytes;
   };
