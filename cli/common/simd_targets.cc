@@ -1,0 +1,29 @@
+// The two functions that Highway's dispatch calls. With them here, a tool does not load libhwy,
+// whose constructor spends milliseconds calibrating a benchmark timer: half of a short run.
+#include <hwy/targets.h>
+
+#if HWY_ARCH_X86_64
+namespace hwy {
+
+int64_t SupportedTargets() {
+  __builtin_cpu_init();
+  int64_t targets = HWY_STATIC_TARGET | HWY_SSSE3;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+      __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("aes")) {
+    targets |= HWY_AVX2;
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
+      targets |= HWY_AVX3;
+    }
+  }
+  return targets;
+}
+
+ChosenTarget& GetChosenTarget() {
+  static ChosenTarget chosen;
+  return chosen;
+}
+
+}  // namespace hwy
+#endif
