@@ -76,14 +76,16 @@ class KeyLookup {
     std::mutex mutex;
     std::map<uint64_t, Batch> early;
     uint64_t next = 0;
-    ReadCsv(source, key_, options, [&](uint64_t position, const Batch& keys) {
+    const auto add_in_order = [&](uint64_t position, const Batch& keys) {
       const std::lock_guard lock(mutex);
       early.emplace(position, keys);
       while (auto ready = early.extract(next)) {
         Add(std::move(ready.mapped()));
         ++next;
       }
-    });
+    };
+    InputSummary summary;
+    ReadCsv(source, key_, options, add_in_order, summary);
   }
 
   void Add(Batch keys) {
