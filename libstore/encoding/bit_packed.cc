@@ -94,9 +94,8 @@ void Decode(const Stream& stream, const PageRows& rows, const DecodeTarget& targ
   auto* const out = static_cast<int64_t*>(target.values);
   if (rows.whole_page()) {
     // A block at a time, so that the codes do not push the values out of the cache.
-    constexpr size_t kBlockCodes = 32 * kPackedLanes;
-    for (size_t first = 0; first < rows.count; first += kBlockCodes) {
-      const size_t count = std::min(kBlockCodes, rows.count - first);
+    for (size_t first = 0; first < rows.count; first += kPackedBlockCodes) {
+      const size_t count = std::min(kPackedBlockCodes, rows.count - first);
       kernels.unpack(frame.low.packed + PackedBytes(first, frame.low.width), frame.low.width, count,
                      codes.data());
       kernels.from_codes(codes.data(), count, frame.base, frame.step, out + first);

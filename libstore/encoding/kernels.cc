@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "libstore/encoding/checksum_avx2.h"
 
@@ -74,22 +75,6 @@ HWY_INLINE hn::Vec<CodeTag> LoadWords(const std::byte* bytes) {
 HWY_INLINE void StoreWords(hn::Vec<CodeTag> words, std::byte* bytes) {
   const hn::Repartition<uint8_t, CodeTag> tag;
   hn::StoreU(hn::BitCast(tag, words), tag, reinterpret_cast<uint8_t*>(bytes));
-}
-
-// The vector of codes from `index`. A code within one word is rotated rather than joined.
-HWY_INLINE hn::Vec<CodeTag> UnpackVector(const std::byte* packed, unsigned width, size_t index) {
-  const auto bit = static_cast<uint32_t>(index / kPackedLanes * width);
-  packed += index % kPackedLanes * sizeof(uint32_t);
-  const auto first = LoadWords(packed + bit / 32 * kPackedRowBytes);
-  const auto last = LoadWords(packed + (bit + width - 1) / 32 * kPackedRowBytes);
-#if STELE_TARGET_HAS_AVX2
-  const auto joined =
-      hn::Or(hn::Shr(first, hn::Set(kCodes, bit % 32)), hn::Shl(last, hn::Set(kCodes, -bit % 32)));
-#else
-  const auto joined = hn::Or(hn::ShiftRightSame(first, static_cast<int>(bit % 32)),
-                             hn::ShiftLeftSame(last, static_cast<int>(-bit % 32)));
-#endif
-  return hn::And(joined, hn::Set(kCodes, ~uint32_t{0} >> (32 - width)));
 }
 
 uint64_t ChecksumBytes(const void* bytes, size_t size) {
@@ -235,22 +220,67 @@ void Pack(uint32_t* codes, size_t count, unsigned width, std::byte* packed) {
   }
 }
 
-void Unpack(const std::byte* packed, unsigned width, size_t count, uint32_t* codes) {
-  for (size_t row = 0; row * kPackedLanes < count; ++row) {
-    for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
-      const size_t index = row * kPackedLanes + lane;
-      hn::StoreU(UnpackVector(packed, width, index), kCodes, codes + index);
+// Unrolled, so that every shift is by a constant.
+template <unsigned kWidth>
+void UnpackBlock(const std::byte* packed, uint32_t* codes) {
+  // A page spans only a few pages of memory, at each of which the processor's own prefetching
+  // starts afresh. What follows a page is usually the next to be read.
+  constexpr size_t kPrefetchBytes = 4096;
+  const auto code_bits = hn::Set(kCodes, ~uint32_t{0} >> (32 - kWidth));
+#pragma GCC unroll 1
+  for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
+    const std::byte* next = packed + lane * sizeof(uint32_t);
+    auto words = hn::Zero(kCodes);
+    int left = 0;  // The bits of `words` not yet used.
+#pragma GCC unroll 32
+    for (size_t first = 0; first < kPackedBlockCodes; first += kPackedLanes) {
+      auto joined = left == 0 ? hn::Zero(kCodes) : hn::ShiftRightSame(words, 32 - left);
+      if (left < static_cast<int>(kWidth)) {
+        __builtin_prefetch(next + kPrefetchBytes, 0, 2);
+        words = LoadWords(next);
+        next += kPackedRowBytes;
+        joined = hn::Or(joined, hn::ShiftLeftSame(words, left));
+        left += 32;
+      }
+      left -= kWidth;
+      hn::StoreU(hn::And(joined, code_bits), kCodes, codes + first + lane);
     }
   }
 }
 
+template <size_t... kIndexes>
+constexpr auto BlockUnpackers(std::index_sequence<kIndexes...> /*unused*/) {
+  return std::array{UnpackBlock<kIndexes + 1>...};
+}
+
+void Unpack(const std::byte* packed, unsigned width, size_t count, uint32_t* codes) {
+  static constexpr auto kByWidth = BlockUnpackers(std::make_index_sequence<32>());
+  for (; count >= kPackedBlockCodes; count -= kPackedBlockCodes) {
+    kByWidth[width - 1](packed, codes);
+    packed += width * kPackedRowBytes;
+    codes += kPackedBlockCodes;
+  }
+  if (count == 0) return;
+  HWY_ALIGN std::byte last_packed[32 * kPackedRowBytes] = {};
+  HWY_ALIGN uint32_t last_codes[kPackedBlockCodes];
+  std::memcpy(last_packed, packed, PackedBytes(count, width));
+  kByWidth[width - 1](last_packed, last_codes);
+  std::memcpy(codes, last_codes, count * sizeof(uint32_t));
+}
+
 void UnpackMasked(const std::byte* packed, unsigned width, size_t count, const uint64_t* mask,
                   uint32_t* codes) {
-  for (size_t row = 0; row * kPackedLanes < count; ++row) {
-    const uint64_t bits = LoadUnaligned<uint16_t>(reinterpret_cast<const char*>(mask) + 2 * row);
-    for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
-      codes =
-          StoreChosen(UnpackVector(packed, width, row * kPackedLanes + lane), bits >> lane, codes);
+  HWY_ALIGN uint32_t block[kPackedBlockCodes];
+  const auto* chosen = reinterpret_cast<const std::byte*>(mask);
+  for (size_t first = 0; first < count; first += kPackedBlockCodes) {
+    const size_t size = std::min(kPackedBlockCodes, count - first);
+    Unpack(packed + PackedBytes(first, width), width, size, block);
+#pragma GCC unroll 4
+    for (size_t row = 0; row < size; row += kPackedLanes, chosen += sizeof(uint16_t)) {
+      const uint64_t bits = LoadUnaligned<uint16_t>(chosen);
+      for (size_t lane = 0; lane < kPackedLanes; lane += hn::Lanes(kCodes)) {
+        codes = StoreChosen(hn::Load(kCodes, block + row + lane), bits >> lane, codes);
+      }
     }
   }
 }

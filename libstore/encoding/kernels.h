@@ -14,6 +14,8 @@ namespace stele {
 // 16 consecutive codes. A width is from 1 to 32 bits.
 inline constexpr size_t kPackedLanes = 16;
 inline constexpr size_t kPackedRowBytes = kPackedLanes * sizeof(uint32_t);
+// This many codes fill whole words at any width.
+inline constexpr size_t kPackedBlockCodes = 32 * kPackedLanes;
 
 constexpr size_t PackedBytes(size_t count, unsigned width) {
   return ((count + kPackedLanes - 1) / kPackedLanes * width + 31) / 32 * kPackedRowBytes;
