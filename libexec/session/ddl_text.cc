@@ -79,6 +79,8 @@ std::string KeyModelName(KeyModel model) {
   switch (model) {
     case KeyModel::kUnique:
       return "UNIQUE";
+    case KeyModel::kAggregate:
+      return "AGGREGATE";
     case KeyModel::kPrimary:
       return "PRIMARY";
     case KeyModel::kDuplicate:

@@ -96,11 +96,14 @@ Record DecodeRecord(const std::string& bytes) {
 }
 
 STELE_FIELDS(DataType, id, precision, scale, length)
-STELE_FIELDS(ColumnSchema, id, name, type, nullable, default_kind, default_value, comment)
+STELE_FIELDS(ColumnSchema, id, name, type, nullable, default_kind, default_value, comment,
+             aggregation, backfill_value, auto_increment_start, generated_as,
+             on_update_current_timestamp, hidden)
+STELE_FIELDS(Partitioning, kind, columns, automatic, unit, step)
 STELE_FIELDS(TableSchema, columns, model, key, bucket_columns, buckets, sequence_column, comment,
-             properties)
+             properties, order_by, partitioning)
 STELE_FIELDS(ViewDefinition, query, default_database, column_names, comment)
-STELE_FIELDS(FileRecord, name, bytes, rows)
+STELE_FIELDS(FileRecord, name, bytes, rows, tombstones)
 STELE_FIELDS(DeleteLayerRecord, file, first_version, last_version)
 
 STELE_RECORD(CountersRecord, next_id, segments_retired_at)

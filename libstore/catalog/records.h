@@ -79,6 +79,9 @@ struct FileRecord {
   std::string name;
   uint64_t bytes = 0;
   uint64_t rows = 0;
+  // A segment of deleted keys, with the key and sequence columns alone. Its rows compete with later
+  // writes like any others, and no scan, lookup, statistic or count of live rows sees them.
+  bool tombstones = false;
 };
 
 // The rows of a tablet that the commits from `first_version` to `last_version` deleted.

@@ -35,6 +35,18 @@ struct TableName {
 // The numbers are stored in the catalog, as are KeyModel's: add new ones at the end.
 enum class DefaultKind : uint8_t { kNone, kValue, kCurrentTimestamp, kCurrentDate };
 
+// How an AGGREGATE table folds a value column's rows that have one key. The numbers are stored.
+enum class Aggregation : uint8_t {
+  kNone,
+  kSum,
+  kMin,
+  kMax,
+  kReplace,
+  kReplaceIfNotNull,
+  kBitmapUnion,
+  kHllUnion,
+};
+
 struct ColumnSchema {
   uint32_t id = 0;  // Permanent; given when the table is created.
   std::string name;
@@ -43,25 +55,58 @@ struct ColumnSchema {
   DefaultKind default_kind = DefaultKind::kNone;
   Value default_value;  // For kValue.
   std::string comment;
+  Aggregation aggregation = Aggregation::kNone;
+  // What rows read as that were stored before the column was added.
+  Value backfill_value = {};
+  std::optional<int64_t> auto_increment_start = {};
+  std::string generated_as = {};  // SQL over other columns, which the store keeps and never reads.
+  bool on_update_current_timestamp = false;
+  bool hidden = false;  // Left out of SELECT * and of a write's default columns.
 
   // What a write that omits the column stores at `now_micros` (UTC); nothing if it must be given.
   std::optional<Value> DefaultAt(int64_t now_micros) const;
 };
 
-// UNIQUE and PRIMARY are both merge-on-write; a PRIMARY key is NOT NULL.
-enum class KeyModel : uint8_t { kDuplicate, kUnique, kPrimary };
+// All but DUPLICATE are merge-on-write; a PRIMARY key is NOT NULL. The numbers are stored.
+enum class KeyModel : uint8_t { kDuplicate, kUnique, kPrimary, kAggregate };
+
+// How rows are assigned to partitions. The partitions themselves are not part of the schema.
+struct Partitioning {
+  enum class Kind : uint8_t { kNone, kRange, kList };
+  enum class Unit : uint8_t {
+    kNone,
+    kSecond,
+    kMinute,
+    kHour,
+    kDay,
+    kWeek,
+    kMonth,
+    kQuarter,
+    kYear
+  };
+
+  Kind kind = Kind::kNone;
+  std::vector<size_t> columns = {};
+  // Whether a write adds the partitions that its rows need; a range is then `step` units long.
+  bool automatic = false;
+  Unit unit = Unit::kNone;
+  uint32_t step = 1;
+};
 
 // All lists of columns are positions in `columns`.
 struct TableSchema {
   std::vector<ColumnSchema> columns;
   KeyModel model = KeyModel::kDuplicate;
-  std::vector<size_t> key;             // The sort order, and unique unless kDuplicate.
+  std::vector<size_t> key;             // Unique unless kDuplicate.
   std::vector<size_t> bucket_columns;  // Empty: random buckets.
   uint32_t buckets = 1;
   std::optional<size_t> sequence_column;
   std::string comment;
   std::vector<std::pair<std::string, std::string>> properties;  // As written.
+  std::vector<size_t> order_by = {};  // Only when rows are stored in another order than the key's.
+  Partitioning partitioning = {};
 
+  const std::vector<size_t>& sort_key() const { return order_by.empty() ? key : order_by; }
   bool is_keyed() const { return model != KeyModel::kDuplicate; }
   // Ignores letter case.
   std::optional<size_t> FindColumn(std::string_view name) const;

@@ -34,6 +34,10 @@ std::string ToString(DataType type) {
       return fmt::format("CHAR({})", type.length);
     case TypeId::kVarchar:
       return fmt::format("VARCHAR({})", type.length);
+    case TypeId::kBitmap:
+      return "BITMAP";
+    case TypeId::kHll:
+      return "HLL";
     case TypeId::kString:
       break;
   }

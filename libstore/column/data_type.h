@@ -22,6 +22,8 @@ enum class TypeId : uint8_t {
   kChar = 12,
   kVarchar = 13,
   kString = 14,
+  kBitmap = 15,
+  kHll = 16,
 };
 
 // How values are held in memory. There are only four, so that each kernel is written four times at
@@ -32,7 +34,7 @@ enum class Physical : uint8_t {
   kInt64,
   kInt128,  // Int128: LARGEINT, and DECIMAL past 18 digits (unscaled).
   kDouble,  // double: DOUBLE, and FLOAT (always a value that a float holds exactly).
-  kString,  // StringRef: CHAR, VARCHAR and STRING, as UTF-8.
+  kString,  // StringRef: CHAR, VARCHAR and STRING as UTF-8; BITMAP and HLL serialized.
 };
 
 inline constexpr int kMaxDecimalPrecision = 38;
@@ -67,6 +69,8 @@ struct DataType {
   static constexpr DataType Char(uint32_t bytes) { return {TypeId::kChar, 0, 0, bytes}; }
   static constexpr DataType Varchar(uint32_t bytes) { return {TypeId::kVarchar, 0, 0, bytes}; }
   static constexpr DataType String() { return {TypeId::kString, 0, 0, kMaxStringBytes}; }
+  static constexpr DataType Bitmap() { return {TypeId::kBitmap}; }
+  static constexpr DataType Hll() { return {TypeId::kHll}; }
 
   constexpr bool is_integer() const { return id >= TypeId::kTinyInt && id <= TypeId::kLargeInt; }
   constexpr bool is_floating() const { return id == TypeId::kFloat || id == TypeId::kDouble; }
@@ -74,9 +78,11 @@ struct DataType {
   constexpr bool is_numeric() const { return is_integer() || is_floating() || is_decimal(); }
   constexpr bool is_temporal() const { return id == TypeId::kDate || id == TypeId::kDateTime; }
   constexpr bool is_text() const { return id >= TypeId::kChar && id <= TypeId::kString; }
+  // A set or its sketch: made and read by functions, and never compared.
+  constexpr bool is_opaque() const { return id == TypeId::kBitmap || id == TypeId::kHll; }
 
   constexpr Physical physical() const {
-    if (is_text()) return Physical::kString;
+    if (is_text() || is_opaque()) return Physical::kString;
     if (is_floating()) return Physical::kDouble;
     const bool wide =
         id == TypeId::kLargeInt || (is_decimal() && precision > kMaxInt64DecimalPrecision);

@@ -15,6 +15,7 @@ inline constexpr size_t kMaxSegmentRows = size_t{1} << 20;
 struct SegmentColumn {
   uint32_t id = 0;  // Permanent within its table.
   DataType type;
+  Value backfill_value = {};  // For a reader: what the column holds in a segment that lacks it.
 };
 
 struct SegmentLayout {

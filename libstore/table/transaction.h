@@ -11,6 +11,32 @@
 
 namespace stele {
 
+struct WriteOptions {
+  enum class Replace : uint8_t {
+    kNothing,
+    kAll,                // Every row of the table, or of `partitions`.
+    kWrittenPartitions,  // Every row of the partitions that receive rows.
+  };
+
+  Replace replace = Replace::kNothing;
+  // When not empty, a row outside these partitions is an error.
+  std::vector<std::string> partitions = {};
+  bool temporary_partitions = false;
+  // A row applies only if this column is at least the stored row's. Deletes ignore it.
+  std::optional<size_t> merge_condition = {};
+  // A partial update of a key that the table lacks is an error, rather than a row of defaults.
+  bool refuse_new_keys = false;
+};
+
+// What the rows of a batch do on a keyed table, other than replace the whole row with their key.
+// The marks are Physical::kInt64 columns of 0 and 1 with no NULLs; one with no rows is all 0.
+struct RowChanges {
+  Column deletes = {};
+  // None, or for each of the schema's columns the rows that leave it as it is. The batch holds any
+  // value there, and in the value columns of a delete.
+  std::vector<Column> omitted = {};
+};
+
 // Takes rows for one table, and spills them to segment files as memory fills.
 class TableWriter {
  public:
@@ -18,8 +44,9 @@ class TableWriter {
 
   // `rows` holds all the schema's columns, in either form, with values that fit their types; a NULL
   // in a NOT NULL column throws Error(kBadInput). Text is copied, and `rows` may be empty.
-  // `position` is the batch's place in the input, which decides among equal keys: each of 0, 1, 2...
-  // is given once, from any thread and roughly in order. A call never waits for an earlier position.
+  // `position` is the batch's place in the input, which decides among equal keys: each of 0,
+  // 1, 2... is given once, from any thread and roughly in order. A call never waits for an earlier
+  // position.
   virtual void Append(uint64_t position, const Batch& rows) = 0;
 };
 
