@@ -1,1 +1,2 @@
 stele_layer(sql USES column)
+stele_link_static(stele_sql utf8proc)

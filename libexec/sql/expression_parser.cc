@@ -134,11 +134,7 @@ bool QueryParser::AcceptLogical(ExpressionPtr& left, Precedence loosest) {
     extend(Kind::kOr, Precedence::kOr);
     left->text = "||";
   } else if (loosest <= Precedence::kXor && in_.Accept("XOR")) {
-    // NOT turns each side into a BOOLEAN.
-    ExpressionPtr right = Node(Kind::kNot, offset, ParseExpression(Precedence::kAnd));
-    left =
-        Node(Kind::kCompare, offset, Node(Kind::kNot, offset, std::move(left)), std::move(right));
-    left->comparison = Comparison::kNotEqual;
+    left = Call("xor", offset, std::move(left), ParseExpression(Precedence::kAnd));
   } else {
     return false;
   }

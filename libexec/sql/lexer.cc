@@ -1,5 +1,7 @@
 #include "libexec/sql/lexer.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 
@@ -16,6 +18,20 @@ constexpr auto kLongSymbols = std::to_array<std::string_view>(
     {"<=>", "->>", "<=", ">=", "<>", "!=", "==", "<<", ">>", "||", "&&", "::", ":=", "->", "@@"});
 constexpr std::string_view kShortSymbols = "(),.;+-*/%=<>!~^&|@?[]{}:";
 
+// Where the first byte stands that is no part of a well-formed character; the size when none does.
+size_t FindBadUtf8(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  size_t position = 0;
+  while (position < text.size()) {
+    utf8proc_int32_t character = 0;
+    const auto left = static_cast<utf8proc_ssize_t>(text.size() - position);
+    const auto size = bytes[position] < 0x80 ? 1 : utf8proc_iterate(bytes + position, left, &character);
+    if (size < 0) break;
+    position += static_cast<size_t>(size);
+  }
+  return position;
+}
+
 class Lexer {
  public:
   explicit Lexer(const StatementText& text) : text_(text), sql_(text.sql) {}
@@ -27,6 +43,9 @@ class Lexer {
       const auto begin = static_cast<uint32_t>(position_);
       const TokenKind kind = Scan();
       end = static_cast<uint32_t>(position_);
+      if (const size_t bad = begin + FindBadUtf8(sql_.substr(begin, end - begin)); bad < end) {
+        FailAt(text_, bad, ErrorCode::kSyntax, "this text is not UTF-8; convert it with iconv");
+      }
       tokens.push_back({kind, begin, end - begin});
     }
     tokens.push_back({TokenKind::kEnd, end, 0});

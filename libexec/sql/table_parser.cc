@@ -41,6 +41,7 @@ class TableParser {
     // Only CREATE TABLE AS may go without columns, and it may have other clauses first.
     if (!in_.At("(") && AcceptClause()) ParseClauses();
     in_.Expect("(");
+    if (in_.AtName() && (in_.spelling(1) == "," || in_.spelling(1) == ")")) RefuseUntypedColumns();
     do {
       ParseElement();
     } while (in_.Accept(",") && !in_.At(")"));
@@ -50,6 +51,14 @@ class TableParser {
   }
 
  private:
+  [[noreturn]] void RefuseUntypedColumns() {
+    const ast::Identifier first = in_.ExpectName("a column name");
+    while (in_.Accept(",") && in_.AtName()) in_.Take();
+    if (in_.Accept(")")) ParseClauses();
+    in_.FailAt(first.offset, ErrorCode::kSyntax,
+               fmt::format("column {} needs a type", QuoteForMessage(first.text)));
+  }
+
   void ParseElement() {
     const size_t offset = in_.offset();
     const bool before_type = IsTypeName(in_.spelling(1));

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "libexec/expr/make_expr.h"
-#include "libexec/plan/binder/context_functions.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/query_binder.h"
 
@@ -34,6 +33,15 @@ ExprPtr IntervalAmount(ExprPtr amount) {
   return MakeCast(MakeConstant(Value::Integer(*whole), DataType::LargeInt()), DataType::BigInt());
 }
 
+// Null unless the function's value comes from the session.
+ExprPtr CallSessionFunction(const std::string& name, size_t args, const BindContext& context) {
+  const bool is_database = name == "database" || name == "schema" || name == "current_database";
+  if (!is_database && name != "version") return nullptr;
+  if (args > 0) Fail(ErrorCode::kInvalid, "{}() takes no arguments", name);
+  return MakeConstant(Value::Text(is_database ? context.database : context.version),
+                      DataType::String());
+}
+
 }  // namespace
 
 ExprPtr QueryBinder::BindCall(const ast::Expression& call, const Frame& frame) {
@@ -41,7 +49,7 @@ ExprPtr QueryBinder::BindCall(const ast::Expression& call, const Frame& frame) {
   if (IsDateArithmetic(call)) return BindDateArithmetic(call, frame);
   Exprs args = BindArguments(call, frame);
   return At(call.offset, [&] {
-    ExprPtr result = CallContextFunction(call.text, args, context_);
+    ExprPtr result = CallSessionFunction(call.text, args.size(), context_);
     if (result == nullptr) result = MakeCall(call.text, std::move(args));
     if (call.distinct) {
       Fail(ErrorCode::kInvalid, "{}() is not an aggregate, so it takes no DISTINCT", call.text);
@@ -56,9 +64,9 @@ ExprPtr QueryBinder::BindDateArithmetic(const ast::Expression& call, const Frame
   const ExprPtr date = Bind(*call.args[1 - interval_position], frame);
   ExprPtr amount = Bind(*interval.args[0], frame);
   amount = At(interval.offset, [&] { return IntervalAmount(amount); });
+  const bool subtracts = std::ranges::count(kSubtractions, call.text) > 0;
   return At(call.offset, [&] {
-    if (std::ranges::count(kSubtractions, call.text) > 0) amount = MakeCall("negate", {amount});
-    return MakeCall(interval.text + "s_add", {date, amount});
+    return MakeCall(interval.text + (subtracts ? "s_sub" : "s_add"), {date, amount});
   });
 }
 

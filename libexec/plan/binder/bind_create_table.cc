@@ -2,7 +2,6 @@
 
 #include "libexec/expr/make_expr.h"
 #include "libexec/plan/binder/binder.h"
-#include "libexec/plan/binder/context_functions.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/table_properties.h"
@@ -54,6 +53,13 @@ std::vector<size_t> DefaultSortKey(const std::vector<ColumnSchema>& columns) {
     if (column.type.is_text()) break;
   }
   return key;
+}
+
+DefaultKind ClockDefaultOf(std::string_view function) {
+  if (function == "current_date" || function == "curdate") return DefaultKind::kCurrentDate;
+  const bool is_now = function == "current_timestamp" || function == "now" ||
+                      function == "localtime" || function == "localtimestamp";
+  return is_now ? DefaultKind::kCurrentTimestamp : DefaultKind::kNone;
 }
 
 bool IsLiteral(const ast::Expression& syntax) {

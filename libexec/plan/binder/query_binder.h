@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "libexec/expr/statement_clock.h"
 #include "libexec/plan/binder/binder.h"
 #include "libexec/plan/binder/plan_builder.h"
 #include "libexec/plan/binder/scope.h"
@@ -213,6 +214,7 @@ class QueryBinder {
   PlanBuilder builder_;
   const StatementText* text_;  // The statement's, or that of the view being expanded.
   const BindContext& context_;
+  StatementClock clock_{context_.now_micros};
   std::string database_;  // For unqualified names in *text_.
   std::shared_ptr<const Snapshot> snapshot_;
   std::vector<TableName> open_views_;

@@ -1,0 +1,1 @@
+stele_test(parser USES sql)
