@@ -271,6 +271,7 @@ QueryParser::Expressions QueryParser::ParseExpressionList() {
 }
 
 ast::ExpressionPtr QueryParser::ParseSubquery() {
+  const Nesting nesting(*this);
   in_.Expect("(");
   const size_t offset = in_.offset();
   Expressions list = ParseInParentheses();

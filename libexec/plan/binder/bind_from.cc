@@ -24,7 +24,6 @@ QueryBinder::Source QueryBinder::AsSource(Relation relation, const std::string& 
 
 QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
                                            const Surroundings& outer) {
-  const Descent descent(*this, 1);
   Relation relation;
   std::string database;
   std::string alias = table.alias;

@@ -77,6 +77,7 @@ ExprPtr QueryBinder::BindOn(const ast::Expression& on, const Scope& scope,
 }
 
 QueryBinder::Source QueryBinder::BindJoin(const ast::Join& join, const Surroundings& outer) {
+  const Descent descent(*this, 1);
   Source left = BindTable(*join.left, outer);
   Source right = BindTable(*join.right, outer);
   const JoinType type = TypeOfJoin(join.kind);
