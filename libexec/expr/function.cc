@@ -15,6 +15,16 @@ namespace {
 
 using NamedFunction = std::pair<std::string_view, const ScalarFunction*>;
 
+// Doris's and StarRocks's common functions that Stele lacks, so that none is taken for a typo.
+constexpr std::string_view kRefusedFunctions =
+    " approx_count_distinct array_agg ascii bitmap_and bitmap_contains bitmap_count bitmap_hash"
+    " bitmap_or bitmap_to_string bitmap_union bitmap_union_count collect_list convert_tz"
+    " date_format find_in_set from_unixtime get_json_double get_json_int get_json_string"
+    " group_concat grouping grouping_id hex hll_cardinality hll_hash hll_union hll_union_agg"
+    " json_extract last_day max_by md5 median millisecond min_by ndv ngram_search"
+    " ngram_search_case_insensitive percentile percentile_approx pmod regexp_extract regexp_replace"
+    " str_to_date substring_index time_slice to_bitmap unix_timestamp uuid week weekofyear ";
+
 // Names and aliases, sorted.
 const std::vector<NamedFunction>& FunctionIndex() {
   static const std::vector<NamedFunction> index = [] {
@@ -38,6 +48,9 @@ const ScalarFunction& FindFunction(std::string_view name) {
   const auto found = std::partition_point(
       index.begin(), index.end(), [&](const NamedFunction& entry) { return entry.first < name; });
   if (found != index.end() && found->first == name) return *found->second;
+  if (kRefusedFunctions.find(fmt::format(" {} ", name)) != std::string_view::npos) {
+    Fail(ErrorCode::kUnsupported, "the function {}() is not supported", name);
+  }
   std::vector<std::string> names = AggregateFunctionNames();
   for (const NamedFunction& entry : index) names.emplace_back(entry.first);
   Fail(ErrorCode::kNotFound, "unknown function {}{}", QuoteForMessage(name),

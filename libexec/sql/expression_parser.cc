@@ -26,8 +26,6 @@ constexpr ArithmeticOperator kArithmeticOperators[] = {
     {"|", Precedence::kBitOr, "bitor"},
     {"&", Precedence::kBitAnd, "bitand"},
     {"^", Precedence::kBitXor, "bitxor"},
-    {"<<", Precedence::kShift, "bit_shift_left"},
-    {">>", Precedence::kShift, "bit_shift_right"},
 };
 
 struct ComparisonOperator {
@@ -236,10 +234,8 @@ bool QueryParser::AcceptMembership(ExpressionPtr& left) {
   } else if (in_.Accept("LIKE")) {
     left = Call("like", offset, std::move(left), ParseExpression(Precedence::kBitOr));
     if (in_.Accept("ESCAPE")) AddArgument(*left, ParsePrefixed());
-  } else if (in_.Accept("REGEXP") || in_.Accept("RLIKE")) {
-    left = Call("regexp", offset, std::move(left), ParseExpression(Precedence::kBitOr));
   } else if (negated) {
-    in_.Unexpected("IN, BETWEEN, LIKE or REGEXP");
+    in_.Unexpected("IN, BETWEEN or LIKE");
   } else {
     return false;
   }

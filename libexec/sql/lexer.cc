@@ -25,7 +25,8 @@ size_t FindBadUtf8(std::string_view text) {
   while (position < text.size()) {
     utf8proc_int32_t character = 0;
     const auto left = static_cast<utf8proc_ssize_t>(text.size() - position);
-    const auto size = bytes[position] < 0x80 ? 1 : utf8proc_iterate(bytes + position, left, &character);
+    const auto size =
+        bytes[position] < 0x80 ? 1 : utf8proc_iterate(bytes + position, left, &character);
     if (size < 0) break;
     position += static_cast<size_t>(size);
   }

@@ -20,7 +20,7 @@ constexpr std::pair<std::string_view, std::string_view> kExtractFields[] = {
 
 constexpr std::string_view kCallsWithoutParentheses[] = {"CURRENT_DATE", "CURRENT_TIMESTAMP",
                                                          "LOCALTIME", "LOCALTIMESTAMP"};
-constexpr std::string_view kReservedFunctionNames[] = {"LEFT (", "RIGHT (", "LIKE (", "REGEXP ("};
+constexpr std::string_view kReservedFunctionNames[] = {"LEFT (", "RIGHT (", "LIKE ("};
 
 // Takes the plural too. Empty when the word is no unit.
 std::string TimeUnitNamed(std::string_view word) {
@@ -164,11 +164,11 @@ ast::ExpressionPtr QueryParser::ParseCall() {
       {"substr", &QueryParser::ParseSubstring},
       {"substring", &QueryParser::ParseSubstring},
       {"timestampadd", &QueryParser::ParseTimestampAdd},
-      {"timestampdiff", &QueryParser::ParseTimestampDiff},
       {"trim", &QueryParser::ParseTrim},
       {"try_cast", &QueryParser::ParseCast},
   };
   const size_t offset = in_.offset();
+  if (in_.At("TIMESTAMPDIFF")) in_.RefuseAny(RefusedClauses());
   std::string name = ToLower(in_.ExpectNameAfterDot("a function").text);
   in_.Expect("(");
   const auto* form = std::ranges::find_if(
@@ -192,7 +192,6 @@ ast::ExpressionPtr QueryParser::ParseArguments(std::string name, size_t offset) 
     AddArgument(*call, ParseExpression());
   } while (in_.Accept(","));
   if (in_.At("ORDER BY")) in_.Refuse(in_.offset(), "ORDER BY inside an aggregate");
-  if (call->text == "group_concat" && in_.Accept("SEPARATOR")) AddArgument(*call, ParsePrefixed());
   return call;
 }
 
@@ -238,14 +237,6 @@ ast::ExpressionPtr QueryParser::ParseTimestampAdd(size_t offset) {
   AddArgument(*interval, ParseExpression());
   in_.Expect(",");
   return Call("add", offset, ParseExpression(), std::move(interval));
-}
-
-ast::ExpressionPtr QueryParser::ParseTimestampDiff(size_t offset) {
-  const std::string unit = ParseTimeUnit();
-  in_.Expect(",");
-  ExpressionPtr from = ParseExpression();
-  in_.Expect(",");
-  return Call(unit + "s_diff", offset, ParseExpression(), std::move(from));
 }
 
 ast::ExpressionPtr QueryParser::ParseTrim(size_t offset) {

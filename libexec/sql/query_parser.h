@@ -23,7 +23,6 @@ enum class Precedence : uint8_t {
   kPredicate,
   kBitOr,
   kBitAnd,
-  kShift,
   kSum,
   kProduct,
   kBitXor,
@@ -114,7 +113,6 @@ class QueryParser {
   ExpressionPtr ParsePosition(size_t offset);
   ExpressionPtr ParseSubstring(size_t offset);
   ExpressionPtr ParseTimestampAdd(size_t offset);
-  ExpressionPtr ParseTimestampDiff(size_t offset);
   ExpressionPtr ParseTrim(size_t offset);
 
   // Making nodes, in expression_parser.cc. They enforce kMaxExpressionHeight.

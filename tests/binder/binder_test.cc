@@ -7,7 +7,7 @@
 
 #include "libexec/sql/parser.h"
 #include "libstore/base/error.h"
-#include "tests/optimizer/test_database.h"
+#include "tests/support/test_database.h"
 
 namespace stele {
 namespace {
@@ -37,7 +37,8 @@ BoundCreateTable BindTable(const std::string& sql) {
 }
 
 TEST_CASE("a query without tables needs no snapshot, and names its columns as written") {
-  const StatementText text{"WITH t (Id) AS (SELECT 300) SELECT t.iD, 0.05, 1  +  1 AS n, :p FROM t"};
+  const StatementText text{
+      "WITH t (Id) AS (SELECT 300) SELECT t.iD, 0.05, 1  +  1 AS n, :p FROM t"};
   BindContext context;
   context.parameters["p"] = "'; DROP TABLE t";
   const BoundQuery bound =
@@ -59,7 +60,8 @@ TEST_CASE("a table gets a default key and distribution") {
 
 TEST_CASE("an unknown property is kept, with a warning that gives the nearest") {
   const BoundCreateTable bound = BindTable(
-      "CREATE TABLE t (a INT) PROPERTIES ('replicaton_num' = '1', 'group_commit_data_bytes' = '1')");
+      "CREATE TABLE t (a INT) PROPERTIES ('replicaton_num' = '1', 'group_commit_data_bytes' = "
+      "'1')");
   CHECK(bound.schema.properties.size() == 2);
   REQUIRE(bound.warnings.size() == 1);
   CHECK(bound.warnings[0].ends_with("did you mean 'replication_num'?"));
@@ -71,7 +73,8 @@ TEST_CASE("long lists and chains run") {
   TestDatabase database;
   database.Run("CREATE TABLE t (k INT)");
   database.Run("INSERT INTO t VALUES (0)" + Numbered(kLong, ", ({0})"));
-  CHECK(database.Run("SELECT count(*) FROM t WHERE k IN (0" + Numbered(kLong, ", {0}") + ")") == all);
+  CHECK(database.Run("SELECT count(*) FROM t WHERE k IN (0" + Numbered(kLong, ", {0}") + ")") ==
+        all);
   CHECK(database.Run("SELECT count(*) FROM t WHERE k = 0" + Numbered(kLong, " OR k = {0}")) == all);
   CHECK(database.Run("SELECT count(*) FROM (SELECT 0" + Numbered(2000, " UNION ALL SELECT {0}") +
                      ") u") == Lines{"2001"});
@@ -85,18 +88,18 @@ TEST_CASE("a query close to the depth limits runs") {
   CHECK(database.Run("WITH c0 AS (SELECT k FROM t0)" +
                      Numbered(300, ", c{0} AS (SELECT max(k) + 1 AS k FROM c{1})") +
                      " SELECT k FROM c300") == Lines{"301"});
-  CHECK(database.Run("SELECT count(*) FROM t0" + Numbered(120, " JOIN t0 t{0} ON t{0}.k = t{1}.k")) ==
-        Lines{"1"});
+  CHECK(database.Run("SELECT count(*) FROM t0" +
+                     Numbered(120, " JOIN t0 t{0} ON t{0}.k = t{1}.k")) == Lines{"1"});
 }
 
 TEST_CASE("what grows too deep or too large when written out is refused") {
   TestDatabase database;
   const std::string first = "WITH c0 AS (SELECT rand() AS k)";
   CheckTooLarge(database, first + Numbered(2000, ", c{0} AS (SELECT k FROM c{1})") + " SELECT 1");
-  CheckTooLarge(database, first +
-                              Numbered(30, ", c{0} AS (SELECT k" + Numbered(100, " + 1") +
-                                               " AS k FROM c{1})") +
-                              " SELECT 1");
+  CheckTooLarge(
+      database,
+      first + Numbered(30, ", c{0} AS (SELECT k" + Numbered(100, " + 1") + " AS k FROM c{1})") +
+          " SELECT 1");
   CheckTooLarge(database, first + Numbered(30, ", c{0} AS (SELECT *, * FROM c{1})") + " SELECT 1");
   CheckTooLarge(database, "SELECT 1" + Numbered(2000, ", (SELECT {0})"));
   // A WITH query that reads an outer column is copied for each use.
@@ -107,7 +110,8 @@ TEST_CASE("what grows too deep or too large when written out is refused") {
   // Replacing a view makes all those above it larger.
   database.Run("CREATE VIEW top AS SELECT 1 AS k");
   database.Run("CREATE VIEW base AS SELECT 1 AS k");
-  database.Run("CREATE VIEW wide AS SELECT 1 AS k" + Numbered(400, " UNION ALL SELECT k FROM base"));
+  database.Run("CREATE VIEW wide AS SELECT 1 AS k" +
+               Numbered(400, " UNION ALL SELECT k FROM base"));
   database.Run("CREATE OR REPLACE VIEW base AS SELECT 1 AS k" +
                Numbered(400, " UNION ALL SELECT k FROM top"));
   CheckTooLarge(database, "SELECT * FROM wide");

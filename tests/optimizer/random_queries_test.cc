@@ -5,7 +5,7 @@
 
 #include "libexec/optimizer/optimizer.h"
 #include "tests/optimizer/query_model.h"
-#include "tests/optimizer/test_database.h"
+#include "tests/support/test_database.h"
 
 namespace stele {
 namespace {

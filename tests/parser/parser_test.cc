@@ -140,6 +140,8 @@ TEST_CASE("SQL that other systems take is refused by name") {
       {"SELECT a INTO OUTFILE 'f' FROM t", "INTO"},
       {"SELECT * EXCEPT (a) FROM t", "* EXCEPT"},
       {"SELECT a::INT", "::"},
+      {"SELECT a NOT REGEXP 'b'", "REGEXP"},
+      {"SELECT timestampdiff(DAY, a, b)", "TIMESTAMPDIFF"},
       {"SELECT [1, 2]", "array"},
       {"SELECT 0x1F", "hexadecimal"},
       {"SELECT @a", "user variable"},
@@ -176,15 +178,24 @@ TEST_CASE("a type's arguments are checked") {
 TEST_CASE("every kind of nesting has a limit") {
   constexpr size_t kDeep = 20'000;
   const std::pair<const char*, const char*> cases[] = {
-      {"SELECT ", "("},           {"SELECT ", "- "},
-      {"SELECT ", "NOT "},        {"SELECT ", "f("},
-      {"SELECT ", "CASE WHEN "},  {"SELECT ", "(SELECT "},
-      {"SELECT ", "1 IN ("},      {"SELECT ", "INTERVAL "},
-      {"SELECT ", "1 = ANY ("},   {"SELECT 1", " + 1"},
-      {"SELECT 1", " IS NULL"},   {"SELECT 1", " XOR 1"},
-      {"SELECT 1 FROM ", "("},    {"SELECT 1 FROM t", ", t"},
-      {"SELECT 1 FROM t", " JOIN t"}, {"", "("},
-      {"", "WITH a AS ("},        {"SELECT 1", " LIMIT (SELECT 1"},
+      {"SELECT ", "("},
+      {"SELECT ", "- "},
+      {"SELECT ", "NOT "},
+      {"SELECT ", "f("},
+      {"SELECT ", "CASE WHEN "},
+      {"SELECT ", "(SELECT "},
+      {"SELECT ", "1 IN ("},
+      {"SELECT ", "INTERVAL "},
+      {"SELECT ", "1 = ANY ("},
+      {"SELECT 1", " + 1"},
+      {"SELECT 1", " IS NULL"},
+      {"SELECT 1", " XOR 1"},
+      {"SELECT 1 FROM ", "("},
+      {"SELECT 1 FROM t", ", t"},
+      {"SELECT 1 FROM t", " JOIN t"},
+      {"", "("},
+      {"", "WITH a AS ("},
+      {"SELECT 1", " LIMIT (SELECT 1"},
   };
   for (const auto& [start, part] : cases) {
     CheckError(start + Repeat(part, kDeep), ErrorCode::kLimitExceeded, "");
@@ -192,7 +203,8 @@ TEST_CASE("every kind of nesting has a limit") {
   // Chains inside subqueries add up.
   CheckError("SELECT " + Repeat("(SELECT ", 10) + "1" + Repeat(Repeat(" + 1", 500) + ")", 10),
              ErrorCode::kLimitExceeded, "chains");
-  CHECK_FALSE(ErrorOf("SELECT " + Repeat("(", kMaxNesting - 2) + "1" + Repeat(")", kMaxNesting - 2)));
+  CHECK_FALSE(
+      ErrorOf("SELECT " + Repeat("(", kMaxNesting - 2) + "1" + Repeat(")", kMaxNesting - 2)));
 }
 
 TEST_CASE("long lists and chains are flat") {
@@ -216,7 +228,8 @@ TEST_CASE("a damaged statement parses, or fails with a place") {
   for (const std::string& sql : statements) {
     REQUIRE_FALSE(ErrorOf(sql));
     std::vector<std::string> words;
-    for (const Token& token : Tokenize({sql})) words.push_back(sql.substr(token.offset, token.length));
+    for (const Token& token : Tokenize({sql}))
+      words.push_back(sql.substr(token.offset, token.length));
     for (int round = 0; round < 1500; ++round) {
       std::vector<std::string> damaged = words;
       for (int edit = 0; edit < 2; ++edit) {

@@ -186,12 +186,9 @@ ExprPtr QueryBinder::ReadColumn(const ScopeColumn& column, const Frame& frame,
                                 size_t offset) const {
   if (frame.grouping == nullptr) return builder_.Read(column.id);
   const auto group = frame.grouping->columns.find(column.id);
-  if (group == frame.grouping->columns.end()) {
-    FailAt(offset, ErrorCode::kInvalid,
-           "column {} must be in GROUP BY or inside an aggregate, such as any_value()",
-           QuoteForMessage(column.name));
-  }
-  return builder_.Read(group->second);
+  if (group != frame.grouping->columns.end()) return builder_.Read(group->second);
+  frame.grouping->strays.try_emplace(column.id, ast::Identifier{column.name, offset});
+  return builder_.Read(column.id);
 }
 
 void QueryBinder::FailUnknownColumn(const ast::Expression& syntax, const Frame& frame) const {

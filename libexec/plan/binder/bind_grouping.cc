@@ -128,4 +128,20 @@ ExprPtr QueryBinder::BindAggregate(const ast::Expression& call, const Frame& fra
   return builder_.Read(id);
 }
 
+void QueryBinder::RefuseStrays(const PlanNode& top, const PlanNode& aggregate,
+                               const Grouping& grouping) const {
+  if (grouping.strays.empty()) return;
+  ColumnSet read;
+  for (const PlanNode* node = &top; node != &aggregate; node = node->children[0].get()) {
+    read.Add(ReferencedColumns(*node));
+    if (node->As<JoinOp>()) read.Add(OuterColumns(*node->children[1]));
+  }
+  for (const auto& [id, name] : grouping.strays) {
+    if (!read.Contains(id)) continue;
+    FailAt(name.offset, ErrorCode::kInvalid,
+           "column {} must be in GROUP BY or inside an aggregate, such as any_value()",
+           QuoteForMessage(name.text));
+  }
+}
+
 }  // namespace stele

@@ -87,6 +87,7 @@ Relation QueryBinder::BindSelect(const ast::Select& select,
     plan = builder_.JoinSubqueries(std::move(plan), std::move(grouping.subqueries));
     plan = builder_.Node(std::move(grouping.op), std::move(plan));
   }
+  const PlanNode& aggregate = *plan;
   const auto prepare_items = [&] {
     plan = builder_.JoinSubqueries(std::move(plan), std::move(item_subqueries));
     plan = builder_.Extend(std::move(plan), std::move(computed_ahead));
@@ -100,6 +101,7 @@ Relation QueryBinder::BindSelect(const ast::Select& select,
   std::vector<std::string> names = result.names;
   names.resize(exprs.size(), "sort_key");
   plan = builder_.Project(std::move(plan), exprs, names, result.ids);
+  RefuseStrays(*plan, aggregate, grouping);
   builder_.AddExpressionHeight(*plan, TallestDefinition(select));
   if (select.distinct) plan = builder_.Distinct(std::move(plan), result.ids);
   if (!keys.empty()) {

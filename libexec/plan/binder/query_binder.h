@@ -95,6 +95,8 @@ class QueryBinder {
     ColumnMap columns;  // From a FROM column to the group that holds it.
     std::vector<std::pair<const ast::Expression*, ColumnId>> expressions;  // The other groups.
     SubqueryJoins subqueries;  // Of the groups and of the aggregates' arguments.
+    // The other FROM columns that are named, and where. Each is an error unless folding drops it.
+    std::map<ColumnId, ast::Identifier> strays;
   };
 
   // Where an expression stands.
@@ -155,6 +157,8 @@ class QueryBinder {
   ExprPtr MatchGroup(const ast::Expression& syntax, const Frame& frame) const;
   bool SameSyntax(const ast::Expression& a, const ast::Expression& b, const Scope& scope) const;
   ExprPtr BindAggregate(const ast::Expression& call, const Frame& frame);
+  // Checks the nodes from `top` down to the grouping's own.
+  void RefuseStrays(const PlanNode& top, const PlanNode& aggregate, const Grouping& grouping) const;
 
   // bind_from.cc
   const Snapshot& snapshot();
