@@ -99,7 +99,14 @@ TEST_CASE("a date whose order is uncertain is refused") {
         "[2024-01-31][2024-02-29][2024-02-29]");
   CHECK(Has(ReadText("day\n01/02/2024\n", target), "day and month is ambiguous"));
   CHECK(Has(ReadText("day\n2024-01-02 10:00\n", target), "time of day"));
+  CHECK(Has(ReadText("day\n45352\n", target), "serial number"));
   CHECK(Has(ReadText("day\n2023-02-29\n", target), "is no DATE that exists"));
+}
+
+TEST_CASE("booleans load in every spelling") {
+  const InputTarget target{.columns = {Nullable("ok", DataType::Boolean())}};
+  CHECK(ReadText("true\nfalse\n1\n0\nTRUE\n\"no\"\n", target) == "[1][0][1][0][1][0]");
+  CHECK(Has(ReadText("true\ntrue1\n", target), "is not a valid BOOLEAN"));
 }
 
 TEST_CASE("a header is never loaded as a row of text, nor a row taken for a header") {

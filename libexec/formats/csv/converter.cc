@@ -168,7 +168,8 @@ Column CsvConverter::ConvertField(size_t index) {
     Finish<Int128>(index, column, fast_parse::Exact<Int128>(type));
   } else if (type.id == TypeId::kBoolean) {
     Finish<int64_t>(index, column, [](const char* text, size_t size, int64_t& value) {
-      return ParseBoolean({text, size}, value) == ParseStatus::kOk;
+      return fast_parse::Boolean(text, size, value) ||
+ ParseBoolean({text, size}, value) == ParseStatus::kOk;
     });
   } else if (type.id == TypeId::kDateTime) {
     Finish<int64_t>(index, column, [type](const char* text, size_t size, int64_t& micros) {
@@ -305,7 +306,7 @@ void CsvConverter::RejectField(size_t selected, size_t index, const std::string&
                          column < target_.columns.size() ? "column " + target_.columns[column].name
                                                          : fmt::format("field {}", index + 1),
                          problem);
-  if (!layout_.has_header && !options_.header && line == layout_.first_row_line) {
+  if (layout_.first_row_may_be_header && line == layout_.first_row_line) {
     *problem_ += fmt::format(
         ". If this line is a header, it names none of the table's columns: correct it, or pass "
         "--skip-lines {} to load by position",

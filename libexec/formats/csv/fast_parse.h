@@ -118,6 +118,17 @@ class Exact {
   size_t scale_;
 };
 
+// 1, 0, true or false, without a branch on which.
+inline bool Boolean(const char* text, size_t size, int64_t& value) {
+  if (size - 1 >= 5) return false;
+  const uint64_t word = LoadWord(text) & ~uint64_t{0} >> (64 - 8 * size);
+  const auto is = [&](const char* padded, size_t length) {
+    return int64_t{(word == LoadWord(padded)) & (size == length)};
+  };
+  value = is("1\0\0\0\0\0\0", 1) | is("true\0\0\0", 4);
+  return (value | is("0\0\0\0\0\0\0", 1) | is("false\0\0", 5)) != 0;
+}
+
 inline int ByteAt(uint64_t word, int index) { return static_cast<int>(word >> 8 * index & 0xFF); }
 
 inline uint32_t LoadQuad(const char* text) {

@@ -34,6 +34,11 @@ std::string_view RemedyForDate(std::string_view text, DataType type) {
       kDigits.find(text[digits + 1]) != std::string_view::npos) {
     return "the order of its day and month is ambiguous; write dates as YYYY-MM-DD";
   }
+  double serial = 0;
+  if (ParseFloating(text, DataType::Double(), serial) == ParseStatus::kOk) {
+    return "a spreadsheet's serial number or a Unix time could count from anywhere; write dates as "
+           "YYYY-MM-DD";
+  }
   return type.id == TypeId::kDate ? "write dates as YYYY-MM-DD"
                                   : "write times as YYYY-MM-DD HH:MM:SS";
 }

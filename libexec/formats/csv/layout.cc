@@ -20,6 +20,7 @@ using namespace std::string_view_literals;
 
 constexpr size_t kRowsExamined = 32;
 constexpr size_t kNamesShown = 8;
+constexpr size_t kLongestExamined = 4096;  // Bytes of a field; past any column's name.
 
 struct Signature {
   std::string_view start;
@@ -109,7 +110,7 @@ class Sample {
   std::string Name(size_t row, size_t index) const {
     std::string scratch;
     std::string_view content;
-    const std::string_view raw = TrimSpaces(Raw(row, index));
+    const std::string_view raw = TrimSpaces(Raw(row, index)).substr(0, kLongestExamined);
     return std::string(Unquote(raw, scratch, content) ? TrimSpaces(content) : raw);
   }
   bool HasSpaceAfterEachSeparator(size_t row) const {
@@ -213,9 +214,9 @@ class LayoutFinder {
   bool IsValidData(const Sample& sample) const {
     Value value;
     for (size_t index = 0; index < std::min(sample.FieldCount(0), columns_.size()); ++index) {
-      const FieldFault fault =
-          ParseField(sample.Raw(0, index), columns_[index], options_.null_text, value);
-      if (fault != FieldFault::kNone) return false;
+      const std::string_view raw = sample.Raw(0, index);
+      if (raw.size() > kLongestExamined && columns_[index].type.is_text()) continue;
+      if (ParseField(raw, columns_[index], options_.null_text, value) != FieldFault::kNone) return false;
     }
     return true;
   }
@@ -375,6 +376,7 @@ class LayoutFinder {
     const size_t fields = ExpectedFields(best);
     CsvLayout layout = ByPosition(best.dialect(), fields);
     layout.first_row_line = best.Line(0);
+    layout.first_row_may_be_header = !options_.header && !HasTypedValues(best);
     std::vector<bool> present(std::min(fields, columns_.size()), true);
     present.resize(columns_.size());
     CheckFallbacks(best, present);
