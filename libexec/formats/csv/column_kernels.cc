@@ -158,7 +158,7 @@ void Dates(const CsvFields& fields, int64_t* HWY_RESTRICT values, uint8_t* HWY_R
     });
     for (size_t i = 0; i < count; ++i) {
       const bool valid = fast_parse::DateFromQuads(years[i], months[i], days[i], values[first + i]);
-      declined[first + i] = valid & (sizes[i] == 10) ? 0 : 1;
+      declined[first + i] = (valid & (sizes[i] == 10)) ? 0 : 1;
     }
   }
 }

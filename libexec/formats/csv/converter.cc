@@ -169,7 +169,7 @@ Column CsvConverter::ConvertField(size_t index) {
   } else if (type.id == TypeId::kBoolean) {
     Finish<int64_t>(index, column, [](const char* text, size_t size, int64_t& value) {
       return fast_parse::Boolean(text, size, value) ||
- ParseBoolean({text, size}, value) == ParseStatus::kOk;
+             ParseBoolean({text, size}, value) == ParseStatus::kOk;
     });
   } else if (type.id == TypeId::kDateTime) {
     Finish<int64_t>(index, column, [type](const char* text, size_t size, int64_t& micros) {

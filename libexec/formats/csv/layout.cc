@@ -216,7 +216,8 @@ class LayoutFinder {
     for (size_t index = 0; index < std::min(sample.FieldCount(0), columns_.size()); ++index) {
       const std::string_view raw = sample.Raw(0, index);
       if (raw.size() > kLongestExamined && columns_[index].type.is_text()) continue;
-      if (ParseField(raw, columns_[index], options_.null_text, value) != FieldFault::kNone) return false;
+      if (ParseField(raw, columns_[index], options_.null_text, value) != FieldFault::kNone)
+        return false;
     }
     return true;
   }
