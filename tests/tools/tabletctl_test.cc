@@ -40,6 +40,10 @@ TEST_CASE_FIXTURE(Orders, "the listings lead from a table down to its files") {
   CHECK(tablet["rowsets"] == 2);
   CHECK(tablet["rows_live"] == 3);
   CHECK(tablet["rows_deleted"] == 1);
+  const Json shown =
+      Json::parse(Output({"tabletsql", "--format", "json"}, "SHOW TABLETS FROM shop.orders"))[0];
+  CHECK(shown["TabletId"] == tablet["tablet_id"]);
+  CHECK(shown["RowCount"] == 3);
 
   const Json rowsets = Ctl({"rowsets", tablet["tablet_id"].dump()});
   REQUIRE(rowsets.size() == 2);
