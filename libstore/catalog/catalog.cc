@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "libstore/base/descriptor.h"
 
@@ -34,9 +33,13 @@ std::optional<std::string> CatalogEdit::Get(const std::string& key) const {
 
 CatalogState::Entries CatalogEdit::Scan(const KeyRange& range, size_t limit) const {
   const auto first = changes_.lower_bound(range.begin);
-  const auto last = changes_.lower_bound(range.end);
+  auto last = first;
+  size_t deletions = 0;
+  for (size_t puts = 0; last != changes_.end() && last->first < range.end && puts < limit; ++last) {
+    ++(last->second ? puts : deletions);
+  }
   if (first == last) return base_.Scan(range, limit);
-  const size_t spare = std::min(kAll - limit, static_cast<size_t>(std::distance(first, last)));
+  const size_t spare = std::min(kAll - limit, deletions);
   Changes merged(first, last);
   for (auto& [key, value] : base_.Scan(range, limit + spare)) merged.emplace(key, std::move(value));
   Entries entries;

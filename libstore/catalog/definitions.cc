@@ -5,6 +5,7 @@
 
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/partitions.h"
 #include "libstore/column/calendar.h"
 
 namespace stele {
@@ -38,22 +39,6 @@ std::optional<NameRecord> FindName(const CatalogState& state, const TableName& n
 [[noreturn]] void FailTaken(const TableName& name, const NameRecord& owner) {
   Fail(ErrorCode::kAlreadyExists, "{} {} already exists", owner.is_view() ? "view" : "table",
        QuoteForMessage(name.ToString()));
-}
-
-void DeleteRange(CatalogEdit& edit, const KeyRange& range) {
-  for (const auto& entry : edit.Scan(range, CatalogState::kAll)) edit.Delete(entry.first);
-}
-
-std::vector<FileRecord> LiveFiles(const CatalogState& state, const KeyRange& rowsets,
-                                  const KeyRange& tablets) {
-  std::vector<FileRecord> files;
-  for (const RowsetRecord& rowset : ScanRecords<RowsetRecord>(state, rowsets)) {
-    files.insert(files.end(), rowset.segments.begin(), rowset.segments.end());
-  }
-  for (const TabletRecord& tablet : ScanRecords<TabletRecord>(state, tablets)) {
-    for (const DeleteLayerRecord& layer : tablet.deletes) files.push_back(layer.file);
-  }
-  return files;
 }
 
 }  // namespace
@@ -127,13 +112,7 @@ uint64_t CreateTable(CatalogEdit& edit, const TableName& name, TableSchema schem
 
   CountersRecord counters = Counters(edit);
   const uint64_t table_id = counters.next_id;
-  const PartitionRecord partition{.id = table_id + 1,
-                                  .name = name.table,
-                                  .buckets = schema.buckets,
-                                  .first_tablet_id = table_id + 2,
-                                  .created_version = version,
-                                  .data_version = version};
-  counters.next_id = partition.first_tablet_id + partition.buckets;
+  ++counters.next_id;
 
   TableRecord table{.schema = std::move(schema), .schema_version = version};
   for (ColumnSchema& column : table.schema.columns) column.id = table.next_column_id++;
@@ -142,7 +121,9 @@ uint64_t CreateTable(CatalogEdit& edit, const TableName& name, TableSchema schem
   edit.Put(NameRecord::Key(name), EncodeRecord(NameRecord{table_id, {}}));
   edit.Put(TableRecord::Key(table_id), EncodeRecord(table));
   edit.Put(TableStateRecord::Key(table_id), EncodeRecord(TableStateRecord{version, RandomId()}));
-  edit.Put(PartitionRecord::Key(table_id, partition.id), EncodeRecord(partition));
+  if (table.schema.partitioning.kind == Partitioning::Kind::kNone) {
+    CreatePartition(edit, table_id, {.name = name.table, .buckets = table.schema.buckets});
+  }
   return table_id;
 }
 
@@ -152,6 +133,7 @@ void DropTable(CatalogEdit& edit, const TableName& name) {
   DeleteRange(edit, RowsetRecord::Of(id));
   DeleteRange(edit, TabletRecord::Of(id));
   DeleteRange(edit, PartitionRecord::Of(id));
+  DeleteRange(edit, PartitionIndexRecord::Of(id));
   edit.Delete(TableStateRecord::Key(id));
   edit.Delete(TableRecord::Key(id));
   edit.Delete(NameRecord::Key(name));
@@ -174,6 +156,22 @@ void DropView(CatalogEdit& edit, const TableName& name) {
   }
   if (!record->is_view()) Fail(ErrorCode::kNotFound, "{} is a table, not a view", quoted);
   edit.Delete(NameRecord::Key(name));
+}
+
+void DeleteRange(CatalogEdit& edit, const KeyRange& range) {
+  for (const auto& entry : edit.Scan(range, CatalogState::kAll)) edit.Delete(entry.first);
+}
+
+std::vector<FileRecord> LiveFiles(const CatalogState& state, const KeyRange& rowsets,
+                                  const KeyRange& tablets) {
+  std::vector<FileRecord> files;
+  for (const RowsetRecord& rowset : ScanRecords<RowsetRecord>(state, rowsets)) {
+    files.insert(files.end(), rowset.segments.begin(), rowset.segments.end());
+  }
+  for (const TabletRecord& tablet : ScanRecords<TabletRecord>(state, tablets)) {
+    for (const DeleteLayerRecord& layer : tablet.deletes) files.push_back(layer.file);
+  }
+  return files;
 }
 
 void RetireFiles(CatalogEdit& edit, uint64_t table_id, const std::vector<FileRecord>& files) {

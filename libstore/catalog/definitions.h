@@ -31,6 +31,10 @@ void DropTable(CatalogEdit& edit, const TableName& name);
 void CreateView(CatalogEdit& edit, const TableName& name, const ViewDefinition& view, bool replace);
 void DropView(CatalogEdit& edit, const TableName& name);
 
+void DeleteRange(CatalogEdit& edit, const KeyRange& range);
+// The segments and delete files that these rowsets and tablets refer to.
+std::vector<FileRecord> LiveFiles(const CatalogState& state, const KeyRange& rowsets,
+                                  const KeyRange& tablets);
 // Hands files that the edit stops referring to over to the collector.
 void RetireFiles(CatalogEdit& edit, uint64_t table_id, const std::vector<FileRecord>& files);
 // Every file that a record refers to, retired ones too. Reads the whole catalog.

@@ -35,6 +35,11 @@ std::string PartitionRecord::Key(uint64_t table_id, uint64_t partition_id) {
 }
 KeyRange PartitionRecord::Of(uint64_t table_id) { return Under('p', {table_id}); }
 
+std::string PartitionIndexRecord::Key(uint64_t table_id, By by, std::string_view entry) {
+  return (MakeKey('q', {table_id}) + static_cast<char>(by)).append(entry);
+}
+KeyRange PartitionIndexRecord::Of(uint64_t table_id) { return Under('q', {table_id}); }
+
 std::string TabletRecord::Key(uint64_t table_id, uint64_t tablet_id) {
   return MakeKey('b', {table_id, tablet_id});
 }

@@ -54,11 +54,24 @@ struct TableRecord {
 struct TableStateRecord {
   uint64_t version = 0;
   uint64_t stamp = 0;  // Random, so it names these contents in any database.
+  // These leave out temporary partitions. The last two are kept for partitioned tables alone.
   uint64_t rows_live = 0;
+  uint64_t partitions = 0;
+  uint64_t tablets = 0;
 
   static std::string Key(uint64_t table_id);
 };
 
+// The rows that belong in a partition, by the keys of partition_key.h.
+struct PartitionBounds {
+  std::string lower = {};  // RANGE: from this key on, and below `upper`.
+  std::string upper = {};
+  std::vector<std::string> values = {};  // LIST: these keys, ascending.
+
+  bool operator==(const PartitionBounds&) const = default;
+};
+
+// Made and removed only through partitions.h. One that is emptied gets a new id and new tablets.
 struct PartitionRecord {
   uint64_t id = 0;
   std::string name;
@@ -66,8 +79,21 @@ struct PartitionRecord {
   uint64_t first_tablet_id = 0;  // Bucket b is tablet first_tablet_id + b.
   uint64_t created_version = 0;
   uint64_t data_version = 0;  // Of the last commit that changed its rows.
+  uint64_t rows_live = 0;
+  bool temporary = false;  // Its rows are not the table's.
+  PartitionBounds bounds = {};
 
   static std::string Key(uint64_t table_id, uint64_t partition_id);
+  static KeyRange Of(uint64_t table_id);
+};
+
+// Finds a partition of a partitioned table by its name, its upper bound or one of its values.
+struct PartitionIndexRecord {
+  enum class By : char { kName = 'n', kBound = 'b', kTemporaryBound = 't' };
+
+  uint64_t partition_id = 0;
+
+  static std::string Key(uint64_t table_id, By by, std::string_view entry);
   static KeyRange Of(uint64_t table_id);
 };
 

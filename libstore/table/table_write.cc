@@ -249,6 +249,7 @@ void TableWrite::Publish(CatalogEdit& edit, uint64_t table_id) const {
     write.Publish(edit, table_id, partition.first_tablet_id + bucket, now_micros, retired);
     table.rows_live = table.rows_live + write.rows_stored() - write.rows_marked();
   }
+  partition.rows_live = table.rows_live;
   table.version = partition.data_version = edit.version();
   table.stamp = RandomId();
   edit.Put(TableStateRecord::Key(table_id), EncodeRecord(table));
