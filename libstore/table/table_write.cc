@@ -1,7 +1,6 @@
 #include "libstore/table/table_write.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "libstore/base/error.h"
@@ -10,6 +9,7 @@
 #include "libstore/catalog/definitions.h"
 #include "libstore/column/hashing.h"
 #include "libstore/table/bucket_hash.h"
+#include "libstore/table/change_marks.h"
 #include "libstore/table/database.h"
 
 namespace stele {
@@ -78,10 +78,11 @@ TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogSta
   for (uint32_t bucket = 0; bucket < partition_.buckets; ++bucket) buckets_.emplace_back(context_);
 }
 
-void TableWrite::Append(uint64_t position, const Batch& rows) {
+void TableWrite::Append(uint64_t position, const Batch& input, const RowChanges& changes) {
   try {
-    if (rows.rows != 0) {
-      CheckNulls(rows);
+    Batch rows;
+    if (input.rows != 0) {
+      rows = AttachChanges(context_.schema, name_, input, changes);
       context_.pending_files.ExpectFiles();
     }
     for (size_t first = 0; first < rows.rows; first += kPartRows) {
@@ -98,20 +99,6 @@ void TableWrite::Append(uint64_t position, const Batch& rows) {
   } catch (...) {
     has_failed_ = true;
     throw;
-  }
-}
-
-void TableWrite::CheckNulls(const Batch& rows) const {
-  const std::vector<ColumnSchema>& columns = context_.schema.columns;
-  Ensure(rows.columns.size() == columns.size(), "a write gives every column");
-  for (size_t c = 0; c < columns.size(); ++c) {
-    const Column& values = rows.columns[c];
-    Ensure(values.physical() == columns[c].type.physical() && values.size() == rows.rows,
-           "a written column has its type's form and the batch's size");
-    if (columns[c].nullable || values.nulls() == nullptr) continue;
-    if (std::memchr(values.nulls(), 1, rows.rows) == nullptr) continue;
-    Fail(ErrorCode::kBadInput, "column {} of table {} is NOT NULL; give it a value in every row",
-         QuoteForMessage(columns[c].name), QuoteForMessage(name_.ToString()));
   }
 }
 

@@ -21,7 +21,8 @@ class TableWrite final : public TableWriter {
   TableWrite(Database& database, PendingFiles& files, const CatalogState& draft, uint64_t table_id,
              TableName name, const StoredTable* base);
 
-  void Append(uint64_t position, const Batch& rows) override;
+  using TableWriter::Append;
+  void Append(uint64_t position, const Batch& input, const RowChanges& changes) override;
 
   // Does all the work that needs no lock.
   void Finish();
@@ -46,7 +47,6 @@ class TableWrite final : public TableWriter {
     TabletWrite write;
   };
 
-  void CheckNulls(const Batch& rows) const;
   void Distribute(InputPlace place, const Batch& rows);
   void AddToOneBucket(InputPlace place, const Batch& rows, uint32_t bucket);
   void FlushWhileFull();

@@ -53,6 +53,9 @@ Array<uint32_t> RowsOutside(const Array<uint64_t>& excluded, size_t count) {
 void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
   ThrowIfCancelled();
   const TableSchema& schema = context_.schema;
+  if (stretch.parts.size() != schema.columns.size()) {
+    Fail(ErrorCode::kUnsupported, "deletes and partial updates are not supported");
+  }
   Batch rows{std::vector<Column>(schema.columns.size()), stretch.rows};
   const auto take = [&](size_t c) {
     return rows.columns[c].size() != 0 ? std::move(rows.columns[c]) : stretch.TakeColumn(c);

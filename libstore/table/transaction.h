@@ -33,7 +33,9 @@ struct WriteOptions {
 struct RowChanges {
   Column deletes = {};
   // None, or for each of the schema's columns the rows that leave it as it is. The batch holds any
-  // value there, and in the value columns of a delete.
+  // value there, and in the value columns of a delete. A new key takes the column's default, or for
+  // an AUTO_INCREMENT or generated column the batch's value. A row or delete that omits the
+  // sequence column always applies, and keeps the stored sequence.
   std::vector<Column> omitted = {};
 };
 
@@ -47,7 +49,8 @@ class TableWriter {
   // `position` is the batch's place in the input, which decides among equal keys: each of 0,
   // 1, 2... is given once, from any thread and roughly in order. A call never waits for an earlier
   // position.
-  virtual void Append(uint64_t position, const Batch& rows) = 0;
+  virtual void Append(uint64_t position, const Batch& rows, const RowChanges& changes) = 0;
+  void Append(uint64_t position, const Batch& rows) { Append(position, rows, RowChanges()); }
 };
 
 // What a committed load left under its label.

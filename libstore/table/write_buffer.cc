@@ -40,6 +40,7 @@ size_t WriteBuffer::Add(InputPlace place, Batch rows) {
 
 size_t WriteBuffer::AddCopy(InputPlace place, const Batch& source, RowSpan rows) {
   const std::lock_guard lock(mutex_);
+  if (builders_.size() != source.columns.size()) SealSharedBlock();
   if (shared_block_ == nullptr) {
     shared_block_ = std::make_shared<Batch>();
     for (const Column& column : source.columns) builders_.emplace_back(column.physical());
@@ -95,7 +96,11 @@ Stretch WriteBuffer::Take(const Arrivals& arrivals) {
   SealSharedBlock();
 
   Stretch stretch{runs_[range.begin].place, range.rows, 0, {}};
-  stretch.parts.resize(runs_[range.begin].block->columns.size());
+  size_t columns = 0;
+  for (size_t i = range.begin; i < range.end; ++i) {
+    columns = std::max(columns, runs_[i].block->columns.size());
+  }
+  stretch.parts.resize(columns);
   for (size_t i = range.begin; i < range.end;) {
     const Run& first = runs_[i];
     size_t rows = 0;
@@ -104,8 +109,11 @@ Stretch WriteBuffer::Take(const Arrivals& arrivals) {
       rows += runs_[i].rows;
       stretch.bytes += runs_[i].bytes;
     }
-    for (size_t c = 0; c < stretch.parts.size(); ++c) {
-      stretch.parts[c].push_back(first.block->columns[c].Slice(first.offset, rows));
+    const std::vector<Column>& block = first.block->columns;
+    for (size_t c = 0; c < columns; ++c) {
+      stretch.parts[c].push_back(c < block.size()
+                                     ? block[c].Slice(first.offset, rows)
+                                     : Column::Repeat(Physical::kInt64, Value::Integer(0), rows));
     }
   }
   taken_starts_.insert(stretch.start);

@@ -42,7 +42,7 @@ struct Stretch {
   InputPlace start;
   size_t rows = 0;
   size_t bytes = 0;
-  std::vector<std::vector<Column>> parts;  // By column.
+  std::vector<std::vector<Column>> parts;  // By column, with change marks if any row has them.
 
   // Joins a column's parts and frees them. Threads may take different columns.
   Column TakeColumn(size_t column);
