@@ -105,7 +105,7 @@ BENCHMARK_CAPTURE(Project, choice, MakeCase({Less(0, 1), Amount(2), Number(0)}))
 BENCHMARK_CAPTURE(Project, to_double, MakeCast(Amount(0), DataType::Double()));
 BENCHMARK_CAPTURE(Project, year, MakeCall("year", {MakeColumn(0, DataType::Date())}));
 BENCHMARK_CAPTURE(Project, substring, MakeCall("substring", {Note(), Number(1), Number(2)}));
-BENCHMARK_CAPTURE(Aggregate, sum, "sum")->Arg(4)->Arg(100)->Arg(10'000);
+BENCHMARK_CAPTURE(Aggregate, sum, "sum")->Arg(4)->Arg(8)->Arg(100)->Arg(10'000);
 BENCHMARK_CAPTURE(Aggregate, count, "count")->Arg(4)->Arg(10'000);
 BENCHMARK_CAPTURE(Aggregate, min, "min")->Arg(4)->Arg(10'000);
 

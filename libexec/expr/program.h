@@ -4,7 +4,6 @@
 #include <deque>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "libexec/expr/dictionary_cache.h"

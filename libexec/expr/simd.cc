@@ -1,5 +1,6 @@
 #include "libexec/expr/simd.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -62,6 +63,61 @@ int64_t WrappingSumLoop(const int64_t* values, size_t count) {
   uint64_t sum = 0;
   for (size_t i = 0; i < count; ++i) sum += static_cast<uint64_t>(values[i]);
   return static_cast<int64_t>(sum);
+}
+
+// Adds to four groups, from `first`. Each term is a value, biased to be positive, with a 1 in the
+// bits above any block's sum, so one add does for both sum and count.
+bool SumFourGroups(const int64_t* values, RowSpan groups, uint64_t first, GroupSum* sums) {
+  constexpr size_t kBlockRows = 1024;
+  constexpr int64_t kBias = int64_t{1} << 41;
+  constexpr uint64_t kRow = uint64_t{1} << 53;
+  static_assert(kBlockRows * 2 * kBias < kRow && kBlockRows < ~uint64_t{0} / kRow);
+  const hn::ScalableTag<uint64_t> words;
+  const hn::Rebind<uint32_t, decltype(words)> halves;
+  for (size_t i = 0; i < groups.size();) {
+    auto a = hn::Zero(words), b = a, c = a, d = a, bits = a;
+    for (const size_t end = std::min(groups.size(), i + kBlockRows); i < end;
+         i += hn::Lanes(words)) {
+      const auto group = hn::PromoteTo(words, hn::LoadU(halves, groups.data() + i));
+      const auto term = hn::Add(hn::LoadU(words, reinterpret_cast<const uint64_t*>(values) + i),
+                                hn::Set(words, kRow + kBias));
+      bits = hn::Or(bits, hn::Xor(term, hn::Set(words, kRow)));
+      a = hn::IfThenElse(hn::Eq(group, hn::Set(words, first)), hn::Add(a, term), a);
+      b = hn::IfThenElse(hn::Eq(group, hn::Set(words, first + 1)), hn::Add(b, term), b);
+      c = hn::IfThenElse(hn::Eq(group, hn::Set(words, first + 2)), hn::Add(c, term), c);
+      d = hn::IfThenElse(hn::Eq(group, hn::Set(words, first + 3)), hn::Add(d, term), d);
+    }
+    if (!hn::AllTrue(words, hn::Lt(bits, hn::Set(words, 2 * kBias)))) return false;
+    GroupSum* sum = sums;
+    for (const uint64_t total :
+         {hn::GetLane(hn::SumOfLanes(words, a)), hn::GetLane(hn::SumOfLanes(words, b)),
+          hn::GetLane(hn::SumOfLanes(words, c)), hn::GetLane(hn::SumOfLanes(words, d))}) {
+      const auto count = static_cast<int64_t>(total / kRow);
+      sum->sum += static_cast<int64_t>(total % kRow) - count * kBias;
+      sum->count += count;
+      ++sum;
+    }
+  }
+  return true;
+}
+
+bool TrySumFewGroupsLoop(const int64_t* values, RowSpan groups, size_t group_count,
+                         GroupSums& sums) {
+  constexpr size_t kMaxRows = size_t{1} << 20;  // So that no sum of small values overflows.
+  const size_t lanes = hn::Lanes(hn::ScalableTag<uint64_t>());
+  if (lanes < 4 || group_count > std::min(lanes, sums.size()) || groups.size() > kMaxRows) {
+    return false;
+  }
+  const size_t whole = groups.size() - groups.size() % lanes;
+  for (size_t first = 0; first < group_count; first += 4) {
+    if (!SumFourGroups(values, groups.first(whole), first, &sums[first])) return false;
+  }
+  for (size_t i = whole; i < groups.size(); ++i) {
+    GroupSum& group = sums[groups[i]];
+    if (__builtin_add_overflow(group.sum, values[i], &group.sum)) return false;
+    ++group.count;
+  }
+  return true;
 }
 
 template <typename T, typename Holds>
@@ -166,6 +222,7 @@ HWY_EXPORT(ApplyWrappingLoop);
 HWY_EXPORT(ApplyFloatingLoop);
 HWY_EXPORT(MagnitudeBitsLoop);
 HWY_EXPORT(WrappingSumLoop);
+HWY_EXPORT(TrySumFewGroupsLoop);
 HWY_EXPORT(CompareLoop);
 HWY_EXPORT(CountEqualLoop);
 HWY_EXPORT(SelectMarksLoop);
@@ -189,6 +246,11 @@ int64_t WrappingSum(const int64_t* values, size_t count) {
   return HWY_DYNAMIC_DISPATCH(WrappingSumLoop)(values, count);
 }
 
+bool TrySumFewGroups(const int64_t* values, RowSpan groups, size_t group_count, GroupSums& sums) {
+  sums = {};
+  return HWY_DYNAMIC_DISPATCH(TrySumFewGroupsLoop)(values, groups, group_count, sums);
+}
+
 void Compare(bool less, const Operand& a, const Operand& b, Truth yes, size_t rows, Truth* out) {
   HWY_DYNAMIC_DISPATCH(CompareLoop)(less, a, b, yes, rows, out);
 }
@@ -203,6 +265,12 @@ size_t SelectMarks(const uint8_t* marks, size_t count, uint8_t mark, bool equal,
 
 const char* FindText(const char* begin, const char* end, const char* readable_end,
                      std::string_view needle) {
+  // Comparing a long needle at many places would take quadratic time; memmem does not.
+  constexpr size_t kLongNeedleBytes = 256;
+  if (needle.size() > kLongNeedleBytes && begin != end) {
+    return static_cast<const char*>(
+        memmem(begin, static_cast<size_t>(end - begin), needle.data(), needle.size()));
+  }
   return HWY_DYNAMIC_DISPATCH(FindTextLoop)(begin, end, readable_end, needle);
 }
 

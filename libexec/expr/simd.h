@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -21,6 +22,16 @@ void ApplyFloating(Operation operation, const Operand& a, const Operand& b, size
 // The least n for which every value lies in [-2^n, 2^n).
 int MagnitudeBits(const int64_t* values, size_t count);
 int64_t WrappingSum(const int64_t* values, size_t count);
+
+struct GroupSum {
+  int64_t sum = 0;
+  int64_t count = 0;
+};
+using GroupSums = std::array<GroupSum, 8>;
+
+// Sums values[i] into group groups[i], keeping every group's total in a register. Returns false,
+// leaving `sums` meaningless, for more groups than a vector has lanes, or for large values.
+bool TrySumFewGroups(const int64_t* values, RowSpan groups, size_t group_count, GroupSums& sums);
 
 // out[i] is `yes` where a < b (or, without `less`, a = b), and otherwise the opposite.
 // REQUIRES: both are int64_t or both double.

@@ -332,13 +332,20 @@ TEST_CASE("aggregates agree with a model, by rows, by runs and merged") {
 TEST_CASE("a sum is exact at the limits of its fast paths") {
   const AggregateCall call = MakeAggregate("sum", {MakeColumn(0, DataType::Decimal(18, 0))}, false);
   constexpr size_t kRows = 20'006;
-  for (const int bits : {40, 41, 42, 48, 49, 50, 59}) {
-    for (const Int128 value : {(Int128{1} << bits) - 1, -(Int128{1} << bits)}) {
-      const Column input = Column::Repeat(Physical::kInt64, Value::Integer(value), kRows);
-      CHECK(Accumulate(call, input, std::vector<uint32_t>(kRows, 0), 1)->Finish(0, 1).ValueAt(0) ==
-            Value::Integer(value * kRows));
+  ForEachInstructionSet([&] {
+    for (const uint32_t group_count : {1, 4, 7, 20}) {
+      const std::vector<uint32_t> groups(kRows, group_count - 1);
+      for (const int bits : {40, 41, 42, 49, 50, 53, 59}) {
+        for (const Int128 value : {(Int128{1} << bits) - 1, -(Int128{1} << bits)}) {
+          const Column input = Column::Repeat(Physical::kInt64, Value::Integer(value), kRows);
+          Values expected(group_count);
+          expected.back() = Value::Integer(value * kRows);
+          CHECK(ValuesOf(Accumulate(call, input, groups, group_count)->Finish(0, group_count)) ==
+                expected);
+        }
+      }
     }
-  }
+  });
 }
 
 TEST_CASE("variance stays accurate far from zero") {

@@ -95,6 +95,13 @@ class NarrowSum final : public RowAccumulator {
     const auto* const values = args[0].values<int64_t>();
     const uint8_t* const nulls = args[0].nulls();
     Slot* const slots = slots_.data();
+    simd::GroupSums sums;
+    if (nulls == nullptr && simd::TrySumFewGroups(values, groups, slots_.size(), sums)) {
+      for (size_t group = 0; group < slots_.size(); ++group) {
+        if (sums[group].count > 0) Add(slots[group], sums[group].sum, sums[group].count);
+      }
+      return;
+    }
     if (!LanesPay(slots_.size(), groups.size()) ||
         simd::MagnitudeBits(values, groups.size()) > kLaneValueBits) {
       return ForEachPresent(nulls, groups.size(),

@@ -5,6 +5,7 @@
 
 #include "libexec/expr/functions/characters.h"
 #include "libexec/expr/simd.h"
+#include "libstore/base/cancellation.h"
 
 namespace stele {
 namespace {
@@ -55,6 +56,7 @@ size_t MatchLeftmost(const Pieces& pieces, std::string_view text, size_t offset,
     offset = static_cast<size_t>(found - text.data());
     const size_t end = MatchForward(std::span(pieces).subspan(1), text, offset + first.size());
     if (end != kNoMatch) return end;
+    ThrowIfCancelled();
   }
 }
 
