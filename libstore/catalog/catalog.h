@@ -88,7 +88,8 @@ class Catalog {
   // After any Error but kUnknownOutcome, nothing changed.
   virtual uint64_t Commit(const std::function<void(CatalogEdit&)>& change) = 0;
 
-  // Take these by ascending id, and before Commit.
+  // Take these by ascending id, and before Commit. A compaction needs no other fence against UPDATE
+  // and DELETE: they find their rows again in the segments that it made.
   virtual Hold LockTable(uint64_t table_id, std::string_view name) = 0;
 
   // No crash can undo the commits up to this version. It may lag behind the latest.

@@ -43,12 +43,24 @@ void ImproveOrder(std::vector<Stage>& stages) {
   }
 }
 
+Column NumbersOf(const RowSet& rows, int64_t first) {
+  Column numbers = Column::Allocate(Physical::kInt64, rows.size());
+  rows.ForEachPart([&](size_t page, PageRows part, size_t place) {
+    int64_t* const out = numbers.mutable_values<int64_t>() + place;
+    for (size_t i = 0; i < part.count; ++i) {
+      const size_t row = page * kPageRows + (part.positions != nullptr ? part.positions[i] : i);
+      out[i] = first + static_cast<int64_t>(row);
+    }
+  });
+  return numbers;
+}
+
 }  // namespace
 
 class SegmentScanner::Impl {
  public:
   Impl(std::vector<SegmentColumn> columns, const ScanSpec& spec)
-      : columns_(std::move(columns)), spec_(spec), states_(columns_.size()) {
+      : columns_(std::move(columns)), spec_(spec), states_(columns_.size() + 1) {
     for (const RangeFilter& range : spec.ranges) {
       page_stages_.push_back({PageFilter(range, columns_[range.column].type.physical())});
     }
@@ -102,6 +114,7 @@ class SegmentScanner::Impl {
     return batch.rows != 0;
   }
 
+  void NumberRowsFrom(int64_t first) { first_number_ = first; }
   const ScanCounters& counters() const { return counters_; }
 
  private:
@@ -206,6 +219,10 @@ class SegmentScanner::Impl {
     if (rows.empty()) return;
     batch.columns.reserve(spec_.columns.size());
     for (const size_t column : spec_.columns) {
+      if (column == columns_.size()) {
+        batch.columns.push_back(NumbersOf(rows, first_number_));
+        continue;
+      }
       const std::optional<Column>& decoded = states_[column].decoded;
       batch.columns.push_back(are_candidates && decoded ? *decoded : Chunk(column).Read(rows));
     }
@@ -222,6 +239,7 @@ class SegmentScanner::Impl {
   std::shared_ptr<const Segment> segment_;
   PageRange pages_;  // Those not yet filtered.
   std::shared_ptr<const Array<uint64_t>> deleted_;
+  int64_t first_number_ = 0;
   LiveRows live_;
   RowSet candidates_;
   RowSet survivors_;
@@ -238,6 +256,8 @@ void SegmentScanner::Seek(std::shared_ptr<const Segment> segment, PageRange page
                           std::shared_ptr<const Array<uint64_t>> deleted) {
   impl_->Seek(std::move(segment), pages, std::move(deleted));
 }
+
+void SegmentScanner::NumberRowsFrom(int64_t first) { impl_->NumberRowsFrom(first); }
 
 bool SegmentScanner::Next(Batch& batch) { return impl_->Next(batch); }
 

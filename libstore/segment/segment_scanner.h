@@ -32,6 +32,10 @@ class SegmentScanner {
   void Seek(std::shared_ptr<const Segment> segment, PageRange pages,
             std::shared_ptr<const Array<uint64_t>> deleted);
 
+  // A spec may return the column one past the schema's last. It holds each row's number in its
+  // segment, plus `first`.
+  void NumberRowsFrom(int64_t first);
+
   // The next rows in stored order, at least one; false at the end of the pages. The batch keeps
   // alive what it points to. Sparse survivors of several pages come as one batch.
   bool Next(Batch& batch);

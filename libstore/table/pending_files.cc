@@ -65,10 +65,21 @@ FileRecord PendingFiles::Write(std::string_view suffix, uint64_t rows,
 }
 
 void PendingFiles::Discard(const FileRecord& file) {
+  if (const std::lock_guard lock(mutex_); postponed_) {
+    postponed_->push_back(file);
+    return;
+  }
   database_.data_files().Remove(file.name);
   const std::lock_guard lock(mutex_);
   names_.erase(file.name);
   is_folder_dirty_ = true;
+}
+
+void PendingFiles::PostponeDiscards(const std::function<void()>& task) {
+  postponed_.emplace();
+  task();
+  const std::vector<FileRecord> files = *std::exchange(postponed_, std::nullopt);
+  for (const FileRecord& file : files) Discard(file);
 }
 
 void PendingFiles::WaitUntilDurable() {

@@ -32,6 +32,8 @@ class PendingFiles {
   FileRecord Write(std::string_view suffix, uint64_t rows,
                    const std::function<uint64_t(WritableFile&)>& fill);
   void Discard(const FileRecord& file);
+  // Runs `task`, during which the files that it discards can still be read.
+  void PostponeDiscards(const std::function<void()>& task);
 
   // For all that was written and removed so far. A file may be read only after this.
   // REQUIRES: no Write is under way.
@@ -55,6 +57,7 @@ class PendingFiles {
   std::optional<WriterId> id_;
   uint64_t created_ = 0;
   std::set<std::string> names_;
+  std::optional<std::vector<FileRecord>> postponed_;
   BackgroundSyncs syncs_;
 };
 

@@ -9,6 +9,7 @@
 #include "libstore/table/bucket_hash.h"
 #include "libstore/table/database.h"
 #include "libstore/table/key_probe.h"
+#include "libstore/table/positioned_table.h"
 
 namespace stele {
 
@@ -29,6 +30,9 @@ StoredTable::StoredTable(Database& database, const CatalogState& state, uint64_t
       partitions_(ScanRecords<PartitionRecord>(state, PartitionRecord::Of(id))) {}
 
 const StoredTable& StoredTable::From(const TableSnapshot& table) {
+  if (const auto* const positioned = dynamic_cast<const PositionedTable*>(&table)) {
+    return positioned->stored();
+  }
   const auto* const stored = dynamic_cast<const StoredTable*>(&table);
   Ensure(stored != nullptr, "the table came from a store");
   return *stored;

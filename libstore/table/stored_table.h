@@ -34,6 +34,7 @@ class StoredTable final : public TableSnapshot {
   TableLayout Layout() const override;
 
   DataFiles& files() const;
+  uint64_t schema_version() const { return definition_.schema_version; }
   const std::vector<PartitionRecord>& partitions() const { return partitions_; }
   const Tablet& TabletOf(const PartitionRecord& partition, uint32_t bucket) const;
 

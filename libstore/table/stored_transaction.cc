@@ -1,91 +1,169 @@
 #include "libstore/table/stored_transaction.h"
 
-#include <functional>
+#include <algorithm>
+#include <deque>
 #include <map>
+#include <optional>
+#include <set>
 #include <utility>
-#include <vector>
 
 #include "libstore/base/cancellation.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 #include "libstore/catalog/definitions.h"
 #include "libstore/table/database.h"
-#include "libstore/table/table_write.h"
+#include "libstore/table/removal_step.h"
+#include "libstore/table/write_step.h"
 
 namespace stele {
 namespace {
+
+// Each of them makes the next one dearer, since it adds segments that nothing can merge yet.
+constexpr size_t kMaxChainedSteps = 2000;
 
 [[noreturn]] void FailDropped(const TableName& name) {
   Fail(ErrorCode::kConflict, "another writer dropped table {} meanwhile; try again",
        QuoteForMessage(name.ToString()));
 }
 
-// Definitions are changed twice: at once in a draft on top of the snapshot, which checks their
-// names, and again by the commit on top of the latest version. A table is known by its id in the
-// draft, and one that the transaction creates may get another from the commit.
-class StoredTransaction final : public Transaction {
+// A compaction changes neither the partitions nor their data versions.
+bool HasSameRows(const CatalogState& a, const CatalogState& b, uint64_t table_id) {
+  const auto partitions = [&](const CatalogState& state) {
+    return ScanRecords<PartitionRecord>(state, PartitionRecord::Of(table_id));
+  };
+  return std::ranges::equal(partitions(a), partitions(b), [](const auto& x, const auto& y) {
+    return x.id == y.id && x.data_version == y.data_version;
+  });
+}
+
+// A transaction is a list of steps, each an edit of the catalog or a change to one table's rows.
+// They are applied to a draft on top of the snapshot, which checks their names and lets later steps
+// read them, and again by the commit on top of the latest version. A table's last row step stays
+// open, out of the draft, until something needs it there. A table is known by its id in the draft,
+// and one that the transaction creates may get another from the commit.
+class StoredTransaction final : public CatalogTransaction {
  public:
   explicit StoredTransaction(std::shared_ptr<Database> database)
-      : database_(std::move(database)),
-        snapshot_(database_->Latest()),
-        draft_(snapshot_->state()),
-        files_(std::in_place, *database_) {}
+      : database_(std::move(database)), files_(std::in_place, *database_) {
+    MoveToLatest();
+  }
 
   std::shared_ptr<const Snapshot> snapshot() const override { return snapshot_; }
+  const CatalogState& draft() const override { return *draft_; }
+  Database& database() const override { return *database_; }
+  PendingFiles& files() override { return *files_; }
+
+  std::shared_ptr<const Snapshot> ReadOwnWrites() override {
+    RequireOpen();
+    while (!open_steps_.empty()) Settle(open_steps_.begin()->first);
+    return DraftView();
+  }
+
+  void LockTable(const TableName& name) override {
+    Ensure(steps_.empty() && labels_.empty(), "a table is locked before any change");
+    // The name may stand for another table by the time that the lock is ours.
+    for (uint64_t id = 0; id = GetTableId(*draft_, name), !locks_.contains(id); MoveToLatest()) {
+      Lock(id, name);
+    }
+  }
 
   void CreateDatabase(const std::string& name) override {
-    Define([name](CatalogEdit& edit) { stele::CreateDatabase(edit, name); });
+    Change({}, [name](CatalogEdit& edit) { stele::CreateDatabase(edit, name); });
   }
 
   void DropDatabase(const std::string& name) override {
-    Define([name](CatalogEdit& edit) { stele::DropDatabase(edit, name); });
+    std::vector<TableName> tables;
+    for (const auto& [key, value] : draft_->Scan(NameRecord::Of(name), CatalogState::kAll)) {
+      if (!DecodeRecord<NameRecord>(value).is_view())
+        tables.push_back({name, NameRecord::NameIn(key)});
+    }
+    Change(tables, [name](CatalogEdit& edit) { stele::DropDatabase(edit, name); });
   }
 
   void CreateTable(const TableName& name, TableSchema schema) override {
     RequireOpen();
-    const uint64_t draft_id = stele::CreateTable(draft_, name, schema);
-    definitions_.emplace_back(
-        [this, name, draft_id, schema = std::move(schema)](CatalogEdit& edit) {
-          created_ids_[draft_id] = stele::CreateTable(edit, name, schema);
-        });
+    const uint64_t draft_id = stele::CreateTable(*draft_, name, schema);
+    view_.reset();
+    steps_.emplace_back().edit = [this, name, draft_id,
+                                  schema = std::move(schema)](CatalogEdit& edit) {
+      created_ids_[draft_id] = stele::CreateTable(edit, name, schema);
+    };
   }
 
   void DropTable(const TableName& name) override {
-    Define([this, name, draft_id = GetTableId(draft_, name)](CatalogEdit& edit) {
-      RequireSameTable(edit, name, draft_id);
-      stele::DropTable(edit, name);
-    });
+    if (const auto open = open_steps_.extract(GetTableId(*draft_, name))) {
+      open.mapped()->rows->Discard();
+      open.mapped()->is_void = true;
+    }
+    Change({name}, [name](CatalogEdit& edit) { stele::DropTable(edit, name); });
   }
 
   void CreateView(const TableName& name, ViewDefinition view, bool replace) override {
-    Define([name, view = std::move(view), replace](CatalogEdit& edit) {
+    Change({}, [name, view = std::move(view), replace](CatalogEdit& edit) {
       stele::CreateView(edit, name, view, replace);
     });
   }
 
   void DropView(const TableName& name) override {
-    Define([name](CatalogEdit& edit) { stele::DropView(edit, name); });
+    Change({}, [name](CatalogEdit& edit) { stele::DropView(edit, name); });
   }
 
-  TableWriter& Write(const TableName& name) override {
+  void Change(const std::vector<TableName>& tables, Edit edit) override {
     RequireOpen();
-    const uint64_t id = GetTableId(draft_, name);
-    const StoredTable* base = snapshot_->FindStoredTable(name);
-    if (base != nullptr && base->id() != id) base = nullptr;
-    return writes_.try_emplace(id, *database_, *files_, draft_, id, name, base).first->second;
+    Step step;
+    for (const TableName& name : tables) step.tables.push_back({name, GetTableId(*draft_, name)});
+    for (const DraftTable& table : step.tables) Settle(table.id);
+    view_.reset();
+    edit(*draft_);
+    for (const DraftTable& table : step.tables) changed_ids_.insert(table.id);
+    step.edit = std::move(edit);
+    steps_.push_back(std::move(step));
+  }
+
+  TableWriter& Write(const TableName& name, const WriteOptions& options) override {
+    RequireOpen();
+    const uint64_t id = GetTableId(*draft_, name);
+    if (WriteStep* const open = OpenWrite(id); open != nullptr && open->options() == options) {
+      return *open;
+    }
+    Step step = StartRowStep({name, id});
+    const StoredTable* const base =
+        IsStored(id) || filled_ids_.contains(id) ? step.base->FindStoredTable(name) : nullptr;
+    return Open(std::move(step),
+                std::make_unique<WriteStep>(*database_, *files_, *draft_, id, name, base, options));
+  }
+
+  RowRemover& Remove(const TableName& name) override {
+    RequireOpen();
+    Step step = StartRowStep({name, GetTableId(*draft_, name)});
+    auto removal = std::make_unique<RemovalStep>(*files_, step.base->GetTable(name));
+    return Open(std::move(step), std::move(removal));
+  }
+
+  void EndStatement() override {
+    RequireOpen();
+    std::vector<uint64_t> ended;
+    for (const auto& [id, step] : open_steps_) {
+      if (WriteStep* const write = OpenWrite(id); write != nullptr && write->can_continue()) {
+        write->EndStatement();
+      } else {
+        ended.push_back(id);
+      }
+    }
+    for (const uint64_t id : ended) Settle(id);
   }
 
   std::optional<LabelRecord> FindLabel(const TableName& name,
                                        const std::string& label) const override {
-    const auto table = FindRecord<NameRecord>(draft_, NameRecord::Key(name));
+    const auto table = FindRecord<NameRecord>(*draft_, NameRecord::Key(name));
     if (!table) return std::nullopt;
-    return FindLabelIn(draft_, table->table_id, label);
+    return FindLabelIn(*draft_, table->table_id, label);
   }
 
   void SetLabel(const TableName& name, const std::string& label, std::string fingerprint) override {
     RequireOpen();
     ValidateName("label", label);
-    labels_[{GetTableId(draft_, name), label}] = {name, std::move(fingerprint)};
+    labels_[{GetTableId(*draft_, name), label}] = {name, std::move(fingerprint)};
   }
 
   CommitResult Commit() override {
@@ -93,39 +171,130 @@ class StoredTransaction final : public Transaction {
     is_open_ = false;
     try {
       CommitResult result = TryCommit();
-      files_.reset();
+      End();
       return result;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnknownOutcome) files_->MarkUnknown();
-      files_.reset();
+      End();
       throw;
     }
   }
 
  private:
-  using Definition = std::function<void(CatalogEdit&)>;
+  struct DraftTable {
+    TableName name;
+    uint64_t id = 0;
+  };
+  struct Step {
+    std::vector<DraftTable> tables;  // A row step has one.
+    Edit edit;
+    std::shared_ptr<const StoredSnapshot> base;  // What `rows` was made on.
+    std::unique_ptr<RowStep> rows;
+    bool is_void = false;  // It turned out to change nothing.
+  };
   struct Label {
     TableName table;
     std::string fingerprint;
   };
+  using Views = std::vector<std::shared_ptr<const StoredSnapshot>>;
 
-  void RequireOpen() const { Ensure(is_open_, "a transaction is not used after its commit"); }
-
-  void Define(Definition definition) {
-    RequireOpen();
-    definition(draft_);
-    definitions_.push_back(std::move(definition));
+  void RequireOpen() const {
+    Ensure(is_open_,
+           "a transaction is not used after its commit, or after it failed to store rows");
   }
 
-  bool DraftHasTable(uint64_t id) const { return draft_.Get(TableRecord::Key(id)).has_value(); }
+  void MoveToLatest() {
+    snapshot_ = database_->Latest();
+    draft_.emplace(snapshot_->state());
+    view_.reset();
+  }
+
+  void End() {
+    locks_.clear();
+    files_.reset();
+  }
+
+  void Lock(uint64_t id, const TableName& name) {
+    if (locks_.contains(id)) return;
+    locks_.emplace(id, database_->catalog().LockTable(id, QuoteForMessage(name.ToString())));
+  }
+
+  // The draft id of a table that is not may by now be that of another writer's.
+  bool IsStored(uint64_t id) const {
+    return snapshot_->state().Get(TableRecord::Key(id)).has_value();
+  }
+
+  // `edit` as it is now. REQUIRES: it is on top of `under`.
+  std::shared_ptr<const StoredSnapshot> Freeze(const CatalogEdit& edit,
+                                               std::shared_ptr<const StoredSnapshot> under) const {
+    if (edit.changes().empty()) return under;
+    auto loaded = std::make_shared<LoadedVersion>(*database_, std::make_shared<CatalogEdit>(edit));
+    return std::make_shared<StoredSnapshot>(database_, std::move(loaded), std::move(under));
+  }
+
+  const std::shared_ptr<const StoredSnapshot>& DraftView() {
+    if (view_ == nullptr) view_ = Freeze(*draft_, snapshot_);
+    return view_;
+  }
+
+  WriteStep* OpenWrite(uint64_t id) const {
+    const auto open = open_steps_.find(id);
+    return open != open_steps_.end() ? dynamic_cast<WriteStep*>(open->second->rows.get()) : nullptr;
+  }
+
+  Step StartRowStep(const DraftTable& table) {
+    Settle(table.id);
+    const bool is_chained = changed_ids_.contains(table.id);
+    if (is_chained && ++chained_steps_ > kMaxChainedSteps) {
+      Fail(
+          ErrorCode::kInvalid,
+          "a transaction may write over its own changes at most {} times; commit sooner, or change "
+          "more rows with each statement",
+          kMaxChainedSteps);
+    }
+    Step step;
+    step.tables = {table};
+    step.base = is_chained || !IsStored(table.id) ? DraftView() : snapshot_;
+    return step;
+  }
+
+  template <typename Rows>
+  Rows& Open(Step step, std::unique_ptr<Rows> rows) {
+    Rows& result = *rows;
+    step.rows = std::move(rows);
+    Step& stored = steps_.emplace_back(std::move(step));
+    open_steps_[stored.tables[0].id] = &stored;
+    return result;
+  }
+
+  static void Finish(Step& step) {
+    step.rows->Finish();
+    step.is_void = step.rows->empty();
+  }
+
+  // Puts the table's open step, if it has one, into the draft.
+  void Settle(uint64_t id) {
+    const auto open = open_steps_.extract(id);
+    if (!open) return;
+    Step& step = *open.mapped();
+    is_open_ = false;  // For good, if this throws.
+    Finish(step);
+    if (!step.is_void) {
+      files_->WaitUntilDurable();
+      step.rows->Publish(*draft_, id);
+      view_.reset();
+      changed_ids_.insert(id);
+      filled_ids_.insert(id);
+    }
+    is_open_ = true;
+  }
 
   // Returns the table's id in `state`.
-  uint64_t RequireSameTable(const CatalogState& state, const TableName& name,
-                            uint64_t draft_id) const {
-    const auto created = created_ids_.find(draft_id);
-    const uint64_t id = created != created_ids_.end() ? created->second : draft_id;
-    const auto record = FindRecord<NameRecord>(state, NameRecord::Key(name));
-    if (!record || record->table_id != id) FailDropped(name);
+  uint64_t RequireSameTable(const CatalogState& state, const DraftTable& table) const {
+    const auto created = created_ids_.find(table.id);
+    const uint64_t id = created != created_ids_.end() ? created->second : table.id;
+    const auto record = FindRecord<NameRecord>(state, NameRecord::Key(table.name));
+    if (!record || record->table_id != id) FailDropped(table.name);
     return id;
   }
 
@@ -137,14 +306,17 @@ class StoredTransaction final : public Transaction {
   }
 
   CommitResult TryCommit() {
-    std::erase_if(labels_, [&](const auto& label) { return !DraftHasTable(label.first.first); });
-    FinishWrites();
+    std::erase_if(labels_, [&](const auto& label) {
+      return !draft_->Get(TableRecord::Key(label.first.first));
+    });
+    for (const auto& [id, step] : open_steps_) Finish(*step);
+    ThrowIfCancelled();
     CommitResult result;
     result.version = snapshot_->version();
-    if (!definitions_.empty() || !labels_.empty() || !to_publish_.empty()) {
+    if (!labels_.empty() || !std::ranges::all_of(steps_, &Step::is_void)) {
       files_->Prepare();
       files_->WaitUntilDurable();
-      const std::vector<Hold> locks = LockAndRebase();
+      const Views rebased_on = LockAndRebase();
       files_->WaitUntilDurable();
       std::vector<RetiredRecord> retired;
       result.version = database_->catalog().Commit([&](CatalogEdit& edit) {
@@ -155,66 +327,81 @@ class StoredTransaction final : public Transaction {
       files_->MarkCommitted();
       database_->collector().Watch(std::move(retired));
     }
-    for (const auto& [id, write] : writes_) {
-      result.rows_written += write.rows_written();
-      result.rows_superseded += write.rows_superseded();
+    for (const Step& step : steps_) {
+      if (step.rows != nullptr) step.rows->Count(result);
     }
     return result;
   }
 
-  void FinishWrites() {
-    for (auto& [id, write] : writes_) {
-      if (DraftHasTable(id)) {
-        write.Finish();
-      } else {
-        write.Discard();
+  // The result keeps alive what the steps now refer to.
+  Views LockAndRebase() {
+    std::map<uint64_t, TableName> tables;  // Ascending, as the locks must be.
+    for (const Step& step : steps_) {
+      for (const DraftTable& table : step.tables) {
+        if (!step.is_void && IsStored(table.id)) tables.emplace(table.id, table.name);
       }
-      if (!write.empty()) to_publish_.emplace(id, &write);
     }
-    ThrowIfCancelled();
+    if (tables.empty()) return {};
+    for (const auto& [id, name] : tables) Lock(id, name);
+    Views views{database_->Latest()};
+    // Apply reports a taken label, which is then the only news that matters.
+    if (views[0]->version() != snapshot_->version() && !FindTakenLabel(views[0]->state())) {
+      files_->PostponeDiscards([&] { Rebase(tables, views); });
+    }
+    return views;
   }
 
-  std::vector<Hold> LockAndRebase() {
-    std::vector<Hold> locks;
-    for (const auto& [id, write] : to_publish_) {
-      if (write->is_new_table()) continue;
-      locks.push_back(
-          database_->catalog().LockTable(id, QuoteForMessage(write->name().ToString())));
+  // A step that was made on the draft moves onto a new draft, on top of the latest version.
+  void Rebase(const std::map<uint64_t, TableName>& tables, Views& views) {
+    const std::shared_ptr<const StoredSnapshot> latest = views[0];
+    CatalogEdit new_draft(latest->state());
+    for (const Step& step : steps_) {
+      if (step.is_void) continue;
+      if (step.rows != nullptr && tables.contains(step.tables[0].id)) {
+        const DraftTable& table = step.tables[0];
+        views.push_back(step.base == snapshot_ ? latest : Freeze(new_draft, latest));
+        RequireSameTable(views.back()->state(), table);
+        step.rows->Rebase(*views.back()->FindStoredTable(table.name), [&] {
+          return !HasSameRows(snapshot_->state(), latest->state(), table.id);
+        });
+      }
+      if (chained_steps_ == 0) continue;
+      files_->WaitUntilDurable();
+      Replay(step, new_draft);
     }
-    if (locks.empty()) return locks;
-    const std::shared_ptr<const StoredSnapshot> latest = database_->Latest();
-    for (const auto& [id, write] : to_publish_) {
-      if (write->is_new_table()) continue;
-      const StoredTable* const table = latest->FindStoredTable(write->name());
-      if (table == nullptr || table->id() != id) FailDropped(write->name());
-      write->Rebase(*table);
+  }
+
+  std::optional<LabelRecord> FindTakenLabel(const CatalogState& state) const {
+    for (const auto& [key, label] : labels_) {
+      const auto& [draft_id, text] = key;
+      if (!IsStored(draft_id)) continue;
+      if (auto taken = FindLabelIn(state, draft_id, text)) return taken;
     }
-    return locks;
+    return std::nullopt;
   }
 
   // Changes nothing, and returns the label's record, if another writer has taken a label.
   std::optional<LabelRecord> Apply(CatalogEdit& edit) {
-    for (const auto& [key, label] : labels_) {
-      const auto& [draft_id, text] = key;
-      // The draft id of a new table may by now be that of another writer's.
-      if (!snapshot_->state().Get(TableRecord::Key(draft_id))) continue;
-      if (auto taken = FindLabelIn(edit, draft_id, text)) return taken;
-    }
-    ReplayDefinitions(edit);
-    for (const auto& [draft_id, write] : to_publish_) {
-      write->Publish(edit, RequireSameTable(edit, write->name(), draft_id));
+    if (auto taken = FindTakenLabel(edit)) return taken;
+    for (const Step& step : steps_) {
+      if (!step.is_void) Replay(step, edit);
     }
     for (const auto& [key, label] : labels_) {
-      PutLabel(edit, RequireSameTable(edit, label.table, key.first), key.second, label.fingerprint,
-               database_->NowMicros());
+      PutLabel(edit, RequireSameTable(edit, {label.table, key.first}), key.second,
+               label.fingerprint, database_->NowMicros());
     }
     files_->ForgetCollected(edit);
     return std::nullopt;
   }
 
-  void ReplayDefinitions(CatalogEdit& edit) {
+  void Replay(const Step& step, CatalogEdit& edit) {
+    if (step.rows != nullptr) {
+      step.rows->Publish(edit, RequireSameTable(edit, step.tables[0]));
+      return;
+    }
+    for (const DraftTable& table : step.tables) RequireSameTable(edit, table);
     try {
-      for (const Definition& definition : definitions_) definition(edit);
+      step.edit(edit);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kAlreadyExists) throw;
       Fail(ErrorCode::kConflict, "another writer committed first: {}", error.what());
@@ -222,20 +409,30 @@ class StoredTransaction final : public Transaction {
   }
 
   const std::shared_ptr<Database> database_;
-  const std::shared_ptr<const StoredSnapshot> snapshot_;
-  CatalogEdit draft_;
+  std::shared_ptr<const StoredSnapshot> snapshot_;
+  std::optional<CatalogEdit> draft_;
+  std::shared_ptr<const StoredSnapshot> view_;  // Of the draft; null when out of date.
   std::optional<PendingFiles> files_;  // Settled as the commit ends, since this object may live on.
   bool is_open_ = true;
 
-  std::vector<Definition> definitions_;
-  std::map<uint64_t, uint64_t> created_ids_;  // From the draft's to the commit's.
-  // All three are by draft id, ascending as the table locks must be.
-  std::map<uint64_t, TableWrite> writes_;
-  std::map<uint64_t, TableWrite*> to_publish_;
+  std::deque<Step> steps_;
+  size_t chained_steps_ = 0;  // Row steps made on a table that the draft had changed.
+  // All these are by draft id.
+  std::map<uint64_t, Step*> open_steps_;
+  std::set<uint64_t> changed_ids_;
+  std::set<uint64_t> filled_ids_;             // Those changed by a row step.
+  std::map<uint64_t, uint64_t> created_ids_;  // To the commit's.
+  std::map<uint64_t, Hold> locks_;
   std::map<std::pair<uint64_t, std::string>, Label> labels_;
 };
 
 }  // namespace
+
+CatalogTransaction& CatalogTransaction::From(Transaction& transaction) {
+  auto* const stored = dynamic_cast<CatalogTransaction*>(&transaction);
+  Ensure(stored != nullptr, "the transaction came from a store");
+  return *stored;
+}
 
 std::unique_ptr<Transaction> BeginTransaction(std::shared_ptr<Database> database) {
   return std::make_unique<StoredTransaction>(std::move(database));

@@ -1,12 +1,38 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <vector>
 
+#include "libstore/catalog/catalog.h"
 #include "libstore/table/transaction.h"
 
 namespace stele {
 
 class Database;
+class PendingFiles;
+
+// A Transaction as the rest of libstore sees it.
+class CatalogTransaction : public Transaction {
+ public:
+  using Edit = std::function<void(CatalogEdit&)>;
+
+  // REQUIRES: `transaction` came from a Store.
+  static CatalogTransaction& From(Transaction& transaction);
+
+  // Runs `edit` on the draft now, after the rows written so far to `tables`. The commit runs it
+  // again, once or more, on the latest version and under the locks of `tables`, each of which must
+  // still be the table that it is now. So `edit` owns what it captures, looks ids up by name, and
+  // throws before it changes anything. At the commit, kNotFound and kAlreadyExists become
+  // kConflict.
+  virtual void Change(const std::vector<TableName>& tables, Edit edit) = 0;
+
+  // The snapshot with the changes so far, but for rows that a writer still holds.
+  virtual const CatalogState& draft() const = 0;
+  virtual Database& database() const = 0;
+  // For files that an Edit refers to. They are durable before the commit, and go if it fails.
+  virtual PendingFiles& files() = 0;
+};
 
 std::unique_ptr<Transaction> BeginTransaction(std::shared_ptr<Database> database);
 

@@ -6,6 +6,7 @@
 
 #include "libstore/segment/segment_scanner.h"
 #include "libstore/table/bucket_pruning.h"
+#include "libstore/table/positioned_table.h"
 #include "libstore/table/stored_table.h"
 
 namespace stele {
@@ -40,6 +41,9 @@ class Cursor final : public ScanCursor {
       file_ = nullptr;
       segment_ = plan_.table.files().OpenSegment(*next.segment);
       deleted_ = next.tablet->DeletedMask(*next.segment);
+      if (const auto* const table = dynamic_cast<const PositionedTable*>(plan_.pinned.get())) {
+        scanner_.NumberRowsFrom(table->FirstPositionOf(*next.tablet, *next.segment));
+      }
       file_ = next.segment;
     }
     scanner_.Seek(segment_, next.pages, deleted_);
@@ -74,7 +78,7 @@ struct TableScan::Impl {
       : plan{table,
              StoredTable::From(*table),
              std::move(spec),
-             SegmentColumnsOf(table->schema()),
+             SegmentColumnsOf(StoredTable::From(*table).schema()),
              {}} {}
 
   void AddMorsels(const Tablet& tablet, const FileRecord& segment) {

@@ -66,13 +66,15 @@ class AtScopeEnd {
 }  // namespace
 
 TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogState& draft,
-                       uint64_t table_id, TableName name, const StoredTable* base)
+                       uint64_t table_id, TableName name, const StoredTable* base,
+                       const WriteOptions& options)
     : database_(database),
       name_(std::move(name)),
       base_(base),
       definition_(GetRecord<TableRecord>(draft, TableRecord::Key(table_id))),
       partition_(OnlyPartition(draft, table_id)),
-      context_{definition_.schema, LayoutOf(definition_.schema), database.data_files(), files},
+      context_{definition_.schema, LayoutOf(definition_.schema), database.data_files(), files,
+               options},
       empty_tablet_(database.data_files()),
       budget_bytes_(BudgetBytes(database.options())) {
   for (uint32_t bucket = 0; bucket < partition_.buckets; ++bucket) buckets_.emplace_back(context_);

@@ -16,10 +16,10 @@ namespace stele {
 // under the memory budget. The steps after Append are taken by one thread, in the order below.
 class TableWrite final : public TableWriter {
  public:
-  // `draft` holds the table as `table_id`. `base` is the table at the transaction's snapshot, and
-  // is null for one that the transaction creates.
+  // `draft` holds the table as `table_id`. `base` is the table as the transaction sees it before
+  // this write, and is null for one that the transaction creates and has not written yet.
   TableWrite(Database& database, PendingFiles& files, const CatalogState& draft, uint64_t table_id,
-             TableName name, const StoredTable* base);
+             TableName name, const StoredTable* base, const WriteOptions& options);
 
   using TableWriter::Append;
   void Append(uint64_t position, const Batch& input, const RowChanges& changes) override;

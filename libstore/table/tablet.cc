@@ -4,6 +4,7 @@ namespace stele {
 
 Tablet::Tablet(DataFiles& files, const CatalogState& state, uint64_t table_id, uint64_t tablet_id)
     : files_(files),
+      id_(tablet_id),
       record_(FindRecord<TabletRecord>(state, TabletRecord::Key(table_id, tablet_id))
                   .value_or(TabletRecord())),
       rowsets_(ScanRecords<RowsetRecord>(state, RowsetRecord::Of(table_id, tablet_id))) {

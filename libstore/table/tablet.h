@@ -17,6 +17,7 @@ class Tablet {
   explicit Tablet(DataFiles& files) : files_(files) {}
   Tablet(DataFiles& files, const CatalogState& state, uint64_t table_id, uint64_t tablet_id);
 
+  uint64_t id() const { return id_; }
   const TabletRecord& record() const { return record_; }
   // Of all its rowsets, oldest first.
   const std::vector<FileRecord>& segments() const { return segments_; }
@@ -32,6 +33,7 @@ class Tablet {
 
  private:
   DataFiles& files_;
+  uint64_t id_ = 0;
   TabletRecord record_;
   std::vector<RowsetRecord> rowsets_;
   std::vector<FileRecord> segments_;

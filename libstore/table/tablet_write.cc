@@ -13,9 +13,6 @@ namespace {
 
 constexpr size_t kRowsWorthThreads = 16'384;
 
-// A layer this small costs less to write again than to open.
-constexpr uint64_t kSmallLayerBytes = uint64_t{16} << 10;
-
 void ForEachColumn(size_t columns, size_t rows, const std::function<void(size_t)>& task) {
   if (rows >= kRowsWorthThreads) {
     ParallelFor(columns, task);
@@ -198,55 +195,22 @@ void TabletWrite::Rebase(const Tablet& base, const Tablet& latest) {
 }
 
 void TabletWrite::WriteDeletes(const Tablet& tablet) {
-  const std::vector<DeleteLayerRecord>& layers = tablet.record().deletes;
-  if (delete_file_) context_.pending_files.Discard(*delete_file_);
-  delete_file_.reset();
-  assumed_version_ = tablet.record().version;
-  layers_kept_ = layers.size();
-  if (marks_.empty()) return;
-
-  // Each layer that stays is over twice the size of the next, so a tablet has few of them and a
-  // row is written again only a few times.
-  uint64_t rows = rows_marked();
-  for (; layers_kept_ > 0; --layers_kept_) {
-    const FileRecord& layer = layers[layers_kept_ - 1].file;
-    if (layer.rows > 2 * rows && layer.bytes > kSmallLayerBytes) break;
-    rows += layer.rows;
-  }
-  BitmapsBySegment merged;
-  for (const auto& [segment, marked] : marks_) merged[segment].Add(marked);
-  for (const DeleteLayerRecord& layer : std::span(layers).subspan(layers_kept_)) {
-    const std::shared_ptr<const DeleteFile> file = context_.data_files.OpenDeleteFile(layer.file);
-    for (const FileRecord& segment : tablet.segments()) {
-      if (file->CountFor(segment) != 0) file->AddTo(merged[segment.name], segment);
-    }
-  }
-  rows = 0;
-  for (const auto& [segment, deleted] : merged) rows += deleted.count();
-  delete_file_ = context_.pending_files.Write(
-      kDeleteFileSuffix, rows, [&](WritableFile& file) { return DeleteFile::Write(merged, file); });
+  delete_layer_.Write(marks_, tablet, context_.data_files, context_.pending_files);
 }
 
 void TabletWrite::Publish(CatalogEdit& edit, uint64_t table_id, uint64_t tablet_id,
                           int64_t now_micros, std::vector<FileRecord>& retired) const {
+  delete_layer_.Publish(edit, table_id, tablet_id, retired);
   const uint64_t version = edit.version();
-  const std::string key = TabletRecord::Key(table_id, tablet_id);
-  TabletRecord tablet = FindRecord<TabletRecord>(edit, key).value_or(TabletRecord());
-  if (context_.schema.is_keyed() && tablet.version != assumed_version_) {
-    Fail(ErrorCode::kConflict, "another writer changed tablet {} meanwhile; try again", tablet_id);
+  const std::string key = RowsetRecord::Key(table_id, tablet_id, version);
+  RowsetRecord rowset{version, version, now_micros, overlapping_, OwnFiles()};
+  // A transaction's writes to one tablet share a rowset.
+  if (const auto earlier = FindRecord<RowsetRecord>(edit, key)) {
+    rowset.segments.insert(rowset.segments.begin(), earlier->segments.begin(),
+                           earlier->segments.end());
+    rowset.overlapping = true;
   }
-  tablet.version = version;
-  if (delete_file_) {
-    DeleteLayerRecord layer{*delete_file_, version, version};
-    for (; tablet.deletes.size() > layers_kept_; tablet.deletes.pop_back()) {
-      layer.first_version = tablet.deletes.back().first_version;
-      retired.push_back(tablet.deletes.back().file);
-    }
-    tablet.deletes.push_back(layer);
-  }
-  edit.Put(key, EncodeRecord(tablet));
-  edit.Put(RowsetRecord::Key(table_id, tablet_id, version),
-           EncodeRecord(RowsetRecord{version, version, now_micros, overlapping_, OwnFiles()}));
+  edit.Put(key, EncodeRecord(rowset));
 }
 
 void TabletWrite::Discard() {

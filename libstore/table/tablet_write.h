@@ -6,9 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "libstore/table/next_delete_layer.h"
 #include "libstore/table/pending_files.h"
 #include "libstore/table/sequence_rule.h"
 #include "libstore/table/tablet.h"
+#include "libstore/table/transaction.h"
 #include "libstore/table/write_buffer.h"
 
 namespace stele {
@@ -19,6 +21,7 @@ struct WriteContext {
   SegmentLayout layout;
   DataFiles& data_files;
   PendingFiles& pending_files;
+  WriteOptions options;
 };
 
 // One transaction's change to one tablet: a rowset and, on a keyed table, the rows that it beats.
@@ -75,11 +78,7 @@ class TabletWrite {
   BitmapsBySegment marks_;
   uint64_t rows_dropped_ = 0;
   bool overlapping_ = false;
-
-  // What WriteDeletes made, and on which version of the tablet.
-  std::optional<FileRecord> delete_file_;
-  size_t layers_kept_ = 0;
-  uint64_t assumed_version_ = 0;
+  NextDeleteLayer delete_layer_;
 };
 
 }  // namespace stele

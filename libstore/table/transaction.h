@@ -18,6 +18,14 @@ struct WriteOptions {
     kWrittenPartitions,  // Every row of the partitions that receive rows.
   };
 
+  // What the rows were computed from. If another writer changes that first, the commit throws
+  // Error(kConflict). A compaction is no such change.
+  enum class Basis : uint8_t {
+    kNothing,
+    kSameKeys,  // The stored rows with the same keys.
+    kWholeTable,
+  };
+
   Replace replace = Replace::kNothing;
   // When not empty, a row outside these partitions is an error.
   std::vector<std::string> partitions = {};
@@ -26,6 +34,9 @@ struct WriteOptions {
   std::optional<size_t> merge_condition = {};
   // A partial update of a key that the table lacks is an error, rather than a row of defaults.
   bool refuse_new_keys = false;
+  Basis basis = Basis::kNothing;
+
+  bool operator==(const WriteOptions&) const = default;
 };
 
 // What the rows of a batch do on a keyed table, other than replace the whole row with their key.
@@ -53,6 +64,20 @@ class TableWriter {
   void Append(uint64_t position, const Batch& rows) { Append(position, rows, RowChanges()); }
 };
 
+// Deletes rows by where they are stored, on any model, and leaves no tombstones. The commit throws
+// Error(kConflict) if another writer deleted one of them first. A compaction is no such change.
+class RowRemover {
+ public:
+  virtual ~RowRemover() = default;
+
+  // The table with one more column, the last: a hidden BIGINT that tells where each row is.
+  // A scan may return that column, but not filter on it.
+  virtual std::shared_ptr<const TableSnapshot> table() const = 0;
+  // Takes values of that column, from any thread. A row may be given more than once.
+  virtual void Remove(const Column& positions) = 0;
+  virtual uint64_t rows_removed() const = 0;
+};
+
 // What a committed load left under its label.
 struct LabelRecord {
   std::string fingerprint;  // Of the load's input.
@@ -76,6 +101,12 @@ class Transaction {
 
   // The version that it began on, without its own changes.
   virtual std::shared_ptr<const Snapshot> snapshot() const = 0;
+  // That version with its changes so far. Ends the statement, and stores the rows that it holds.
+  // The result must not be read after the commit.
+  virtual std::shared_ptr<const Snapshot> ReadOwnWrites() = 0;
+  // Keeps other writers from the table until the transaction ends, and moves snapshot() to the
+  // latest version. REQUIRES: nothing was changed yet.
+  virtual void LockTable(const TableName& name) = 0;
 
   virtual void CreateDatabase(const std::string& name) = 0;
   virtual void DropDatabase(const std::string& name) = 0;  // With its tables and views.
@@ -85,8 +116,12 @@ class Transaction {
   virtual void DropView(const TableName& name) = 0;
 
   // Appends, or upserts on a keyed table. The table may be one that this transaction created.
-  // The writer lives as long as the transaction.
-  virtual TableWriter& Write(const TableName& name) = 0;
+  // Asking again with equal options gives the same writer. It takes rows until the statement ends,
+  // or the table is changed in another way. Changes to one table apply in the order of these calls.
+  virtual TableWriter& Write(const TableName& name, const WriteOptions& options = {}) = 0;
+  virtual RowRemover& Remove(const TableName& name) = 0;
+  // The next Write counts positions from 0 again, and its rows come after all earlier ones.
+  virtual void EndStatement() = 0;
 
   // Labels belong to a table and last 400 days.
   virtual std::optional<LabelRecord> FindLabel(const TableName& name,
