@@ -11,12 +11,19 @@
 namespace stele {
 namespace {
 
-// The operators in the tallest expression that defines a column.
+// Leaves out those inside subqueries, which count for themselves.
+size_t ChainedOperators(const ast::Expression& syntax) {
+  size_t most = 0;
+  for (const auto& arg : syntax.args) most = std::max(most, 1 + ChainedOperators(*arg));
+  return most;
+}
+
+// Of the expressions that define columns.
 size_t TallestDefinition(const ast::Select& select) {
-  uint32_t tallest = 1;
-  for (const auto& item : select.items) tallest = std::max(tallest, item.expression->height);
-  for (const auto& group : select.group_by) tallest = std::max(tallest, group->height);
-  return tallest - 1;
+  size_t most = 0;
+  for (const auto& item : select.items) most = std::max(most, ChainedOperators(*item.expression));
+  for (const auto& group : select.group_by) most = std::max(most, ChainedOperators(*group));
+  return most;
 }
 
 // Whether equal `selected` values imply an equal `expr`.
