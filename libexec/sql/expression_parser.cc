@@ -93,6 +93,7 @@ ast::ExpressionPtr QueryParser::ParseExpression(Precedence loosest) {
   const size_t begin = in_.offset();
   ExpressionPtr left = ParsePrefixed();
   while (!in_.At(",") && !in_.At(")")) {
+    if (in_.At("AT TIME ZONE")) in_.Refuse(in_.offset(), "AT TIME ZONE", "times have no zone");
     const bool continued = (loosest <= Precedence::kConcat && AcceptConcat(left, begin)) ||
                            AcceptArithmetic(left, loosest) ||
                            (loosest <= Precedence::kPredicate &&
@@ -231,6 +232,8 @@ bool QueryParser::AcceptMembership(ExpressionPtr& left) {
     left = Node(Kind::kBetween, offset, std::move(left), ParseExpression(Precedence::kBitOr));
     in_.Expect("AND");
     AddArgument(*left, ParseExpression(Precedence::kBitOr));
+  } else if (in_.At("LIKE ANY (") || in_.At("LIKE ALL (") || in_.At("LIKE SOME (")) {
+    in_.Refuse(offset, "LIKE with several patterns", "join one LIKE for each with OR or AND");
   } else if (in_.Accept("LIKE")) {
     left = Call("like", offset, std::move(left), ParseExpression(Precedence::kBitOr));
     if (in_.Accept("ESCAPE")) AddArgument(*left, ParsePrefixed());

@@ -56,6 +56,7 @@ ast::ExpressionPtr QueryParser::ParsePrimary() {
     return ParseCall();
   }
   if (std::ranges::any_of(kCallsWithoutParentheses, at)) return Call(ToLower(in_.Take()), offset);
+  if (in_.At("CURRENT_TIME") || in_.At("CURRENT_USER")) in_.Refuse(offset, ToUpper(in_.spelling()));
   if (!in_.AtName()) in_.Unexpected("an expression");
   return ParseColumn();
 }

@@ -268,7 +268,13 @@ ast::TableExpressionPtr QueryParser::ParseJoins(size_t& tables) {
   while (true) {
     const size_t offset = in_.offset();
     const std::optional<JoinKind> kind = AcceptJoin();
-    if (!kind) return table;
+    if (!kind) {
+      if (std::holds_alternative<ast::Join>(table->source) && in_.At("ON")) {
+        in_.RefuseAny(RefusedClauses());
+        in_.Refuse(offset, "a second ON", "put the inner join in parentheses");
+      }
+      return table;
+    }
     if (in_.At("[")) in_.Refuse(in_.offset(), "a join hint", "remove it");
     ast::Join join;
     join.kind = *kind;
@@ -279,6 +285,9 @@ ast::TableExpressionPtr QueryParser::ParseJoins(size_t& tables) {
     } else if (in_.Accept("USING")) {
       join.using_columns = in_.ExpectColumnList();
     } else if (join.kind != JoinKind::kInner) {
+      if (const size_t next = in_.offset(); AcceptJoin()) {
+        in_.Refuse(next, "a join before the ON of an outer join", "put it in parentheses");
+      }
       in_.Unexpected("ON or USING");
     }
     table = MakeTable(std::move(join), offset);

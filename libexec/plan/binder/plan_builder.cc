@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMaxPlanHeight = 1000;
 constexpr size_t kMaxStackedExpressionHeight = 2 * kMaxExpressionHeight;
+constexpr size_t kMaxTablesJoinedInAll = 2 * kMaxJoinedTables;
 constexpr size_t kFreeSteps = 500'000;
 constexpr size_t kStepsPerByte = 8;
 constexpr size_t kStepsPerNode = 10;
@@ -31,20 +32,41 @@ ColumnId PlanBuilder::AddColumn(std::string name, DataType type) {
 
 ExprPtr PlanBuilder::Read(ColumnId id) const { return MakeColumn(id, TypeOf(id)); }
 
+PlanBuilder::Height PlanBuilder::HeightOf(const PlanNode& node) const {
+  Height height;
+  if (const auto* scan = node.As<SharedScanOp>()) {
+    height = heights_.at(scan->plan->root.get());
+    // Held by its definition and an earlier reader too, so it is planned apart.
+    if (scan->plan.use_count() > 2) height.joined_tables = 1;
+  }
+  const auto* join = node.As<JoinOp>();
+  const bool joins_tables =
+      join != nullptr && join->type != JoinType::kMark && join->type != JoinType::kSingle;
+  size_t tables_below = 0;
+  for (const PlanPtr& child : node.children) {
+    const Height& below = heights_.at(child.get());
+    height.operators = std::max(height.operators, below.operators);
+    height.expressions = std::max(height.expressions, below.expressions);
+    if (joins_tables || tables_below == 0) tables_below += below.joined_tables;
+  }
+  if (tables_below > 0 && !node.As<AggregateOp>() && !node.As<UnionAllOp>()) {
+    height.joined_tables = tables_below;
+  }
+  ++height.operators;
+  return height;
+}
+
 PlanPtr PlanBuilder::Node(PlanNode::Op op, std::vector<PlanPtr> children) {
   Spend(kStepsPerNode);
   PlanPtr node = MakePlan(std::move(op));
   node->children = std::move(children);
-  Height height;
-  if (const auto* scan = node->As<SharedScanOp>()) height = heights_.at(scan->plan->root.get());
-  for (const PlanPtr& child : node->children) {
-    const Height& below = heights_.at(child.get());
-    height.operators = std::max(height.operators, below.operators);
-    height.expressions = std::max(height.expressions, below.expressions);
-  }
-  if (++height.operators > kMaxPlanHeight) {
+  const Height height = HeightOf(*node);
+  if (height.operators > kMaxPlanHeight) {
     ExceedLimit(fmt::format("the query stacks more than {} joins, subqueries and other steps",
                             kMaxPlanHeight));
+  }
+  if (height.joined_tables > kMaxTablesJoinedInAll) {
+    ExceedLimit(fmt::format("the query joins more than {} tables", kMaxTablesJoinedInAll));
   }
   heights_[node.get()] = height;
   return node;

@@ -61,11 +61,13 @@ class PlanBuilder {
   QueryPlan Finish(PlanPtr root, std::vector<ColumnId> output);
 
  private:
-  // Each is the most along any path from a node down to a leaf.
   struct Height {
-    size_t operators = 0;
+    size_t operators = 0;  // These two are the most along any path down to a leaf.
     size_t expressions = 0;
+    size_t joined_tables = 1;  // Those that the optimizer may put into one join order.
   };
+
+  Height HeightOf(const PlanNode& node) const;
 
   const StatementText& statement_;
   ColumnRegistry columns_;
