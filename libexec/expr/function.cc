@@ -19,7 +19,8 @@ using NamedFunction = std::pair<std::string_view, const ScalarFunction*>;
 constexpr std::string_view kRefusedFunctions =
     " approx_count_distinct array_agg ascii bitmap_and bitmap_contains bitmap_count bitmap_hash"
     " bitmap_or bitmap_to_string bitmap_union bitmap_union_count collect_list convert_tz"
-    " connection_id current_user curtime user date_format find_in_set from_unixtime get_json_double get_json_int get_json_string"
+    " connection_id current_user curtime user date_format find_in_set from_unixtime "
+    "get_json_double get_json_int get_json_string"
     " group_concat grouping grouping_id hex hll_cardinality hll_hash hll_union hll_union_agg"
     " json_extract last_day max_by md5 median millisecond min_by ndv ngram_search"
     " ngram_search_case_insensitive percentile percentile_approx pmod regexp_extract regexp_replace"

@@ -153,9 +153,10 @@ Footer ReadFooter(const MappedFile& file) {
   Footer footer;
   footer.rows = bytes.Get<uint32_t>();
   for (auto left = bytes.Get<uint32_t>(); left != 0; --left) {
-    footer.layout.columns.push_back(
-        {bytes.Get<uint32_t>(),
-         {bytes.Get<TypeId>(), bytes.Get<uint8_t>(), bytes.Get<uint8_t>(), bytes.Get<uint32_t>()}});
+    SegmentColumn& column = footer.layout.columns.emplace_back();
+    column.id = bytes.Get<uint32_t>();
+    column.type = {bytes.Get<TypeId>(), bytes.Get<uint8_t>(), bytes.Get<uint8_t>(),
+                   bytes.Get<uint32_t>()};
   }
   footer.layout.sort_key = GetList<size_t>(bytes);
   footer.layout.primary_key = GetList<size_t>(bytes);

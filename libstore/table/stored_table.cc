@@ -16,7 +16,11 @@ namespace stele {
 std::vector<SegmentColumn> SegmentColumnsOf(const TableSchema& schema) {
   std::vector<SegmentColumn> columns;
   columns.reserve(schema.columns.size());
-  for (const ColumnSchema& column : schema.columns) columns.push_back({column.id, column.type});
+  for (const ColumnSchema& column : schema.columns) {
+    SegmentColumn& stored = columns.emplace_back();
+    stored.id = column.id;
+    stored.type = column.type;
+  }
   return columns;
 }
 

@@ -102,7 +102,9 @@ TEST_CASE("what grows too deep or too large when written out is refused") {
           " SELECT 1");
   CheckTooLarge(database, first + Numbered(30, ", c{0} AS (SELECT *, * FROM c{1})") + " SELECT 1");
   CheckTooLarge(database, "SELECT 1" + Numbered(2000, ", (SELECT {0})"));
-  CheckTooLarge(database, first + Numbered(3, ", c{0} AS (SELECT 1 FROM c{1}" + Numbered(100, ", c0") + ")") + " SELECT 1");
+  CheckTooLarge(database,
+                first + Numbered(3, ", c{0} AS (SELECT 1 FROM c{1}" + Numbered(100, ", c0") + ")") +
+                    " SELECT 1");
   // A WITH query that reads an outer column is copied for each use.
   CheckTooLarge(database, "SELECT (WITH c0 AS (SELECT k)" +
                               Numbered(40, ", c{0} AS (SELECT a.k FROM c{1} a, c{1} b)") +

@@ -80,7 +80,8 @@ Relation QueryBinder::BindStored(const TableName& name, size_t offset, const std
     if (table == nullptr) view = snapshot().FindView(name);
     if (table == nullptr && !view) table = snapshot().GetTable(name);
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::kNotFound && EqualsIgnoreCase(name.database, "information_schema")) {
+    if (error.code() == ErrorCode::kNotFound &&
+        EqualsIgnoreCase(name.database, "information_schema")) {
       FailAt(offset, ErrorCode::kUnsupported, "information_schema is not supported; use SHOW");
     }
     std::vector<std::string> common;
