@@ -3,6 +3,7 @@
 
 #include "libexec/optimizer/estimator.h"
 #include "libexec/optimizer/passes.h"
+#include "libexec/optimizer/properties.h"
 
 // Yan and Larson's eager aggregation. The input that holds all of the aggregates' arguments is
 // first grouped by its columns that are needed above, and the aggregate then combines partial
@@ -11,9 +12,10 @@ namespace stele {
 namespace {
 
 // The partial groups must be this many times fewer than their rows.
-constexpr double kLeastReduction = 4;
-// The join must keep this share of the rows, or else a runtime filter does better.
+constexpr double kLeastReduction = 8;
+// The joins must keep this share of the rows, or else a runtime filter does better.
 constexpr double kLeastKeptShare = 0.5;
+constexpr double kAboutEqual = 0.9;
 
 // The aggregate that combines a call's partial results; empty when there is none.
 std::string_view Combiner(const AggregateCall& call) {
@@ -37,6 +39,14 @@ bool CanSplit(const AggregateOp& aggregate, const ColumnSet& columns, bool padde
   return true;
 }
 
+// An input, at any depth, of the joins below an aggregate.
+struct Site {
+  PlanPtr* input = nullptr;
+  std::vector<PlanNode*> joins;  // Those above it, from the top down.
+  ColumnSet keys;                // Its columns that those joins and the groups read.
+  bool padded = false;           // Whether an outer join may put NULLs in its place.
+};
+
 class EagerAggregator {
  public:
   explicit EagerAggregator(QueryPlan& plan) : registry_(plan.columns), estimator_(plan) {}
@@ -45,38 +55,62 @@ class EagerAggregator {
     estimator_.Estimate(*node);
     const auto* aggregate = node->As<AggregateOp>();
     if (aggregate == nullptr || aggregate->groups.empty() || HasVolatileExpr(*node)) return;
-    const PlanNode& input = *node->children[0];
-    const auto* join = input.As<JoinOp>();
-    if (join == nullptr || HasVolatileExpr(input)) return;
-    if (join->type != JoinType::kInner && join->type != JoinType::kLeft) return;
-
-    ColumnSet needed = ReferencedColumns(input);
-    for (const NamedExpr& group : aggregate->groups) needed.Add(ColumnsIn(group.expr));
-    for (size_t side = 0; side < 2; ++side) {
-      const ColumnSet columns = OutputSet(*input.children[side]);
-      const ColumnSet keys = needed & columns;
-      const bool padded = join->type == JoinType::kLeft && side == 1;
-      if (!keys.empty() && CanSplit(*aggregate, columns, padded) && Pays(input, side, keys)) {
-        return Split(node, side, keys, padded);
-      }
-    }
+    Site top{&node->children[0], {}, {}};
+    for (const NamedExpr& group : aggregate->groups) top.keys.Add(ColumnsIn(group.expr));
+    std::optional<Site> best;
+    Search(*node, top, best);
+    if (best) Split(node, *best);
   }
 
  private:
-  bool Pays(const PlanNode& join, size_t side, const ColumnSet& keys) {
-    const double rows = join.children[side]->estimated_rows;
-    std::vector<ExprPtr> exprs;
-    for (ColumnId id : keys) exprs.push_back(ColumnRef(id, registry_));
-    return join.estimated_rows >= rows * kLeastKeptShare &&
-           estimator_.CountGroups(exprs, rows) * kLeastReduction <= rows;
+  static double RowsAt(const Site& site) { return (*site.input)->estimated_rows; }
+
+  // Finds, below `above`, the site with the most rows at which aggregating pays; on a tie the deepest.
+  void Search(const PlanNode& node, const Site& above, std::optional<Site>& best) {
+    PlanNode& join = **above.input;
+    const auto* op = join.As<JoinOp>();
+    if (op == nullptr || op->type == JoinType::kFull || HasVolatileExpr(join)) return;
+    ColumnSet needed = ReferencedColumns(join);
+    needed.Add(above.keys);
+    const bool joins_pairs = op->type == JoinType::kInner || op->type == JoinType::kLeft;
+    for (size_t side = 0; side < (joins_pairs ? 2 : 1); ++side) {
+      const ColumnSet columns = OutputSet(*join.children[side]);
+      Site site{&join.children[side], above.joins, needed & columns,
+                above.padded || (side == 1 && op->type == JoinType::kLeft)};
+      site.joins.push_back(&join);
+      if (node.children[0]->estimated_rows < RowsAt(site) * kLeastKeptShare ||
+          !CanSplit(*node.As<AggregateOp>(), columns, site.padded)) {
+        continue;
+      }
+      const bool no_worse = !best || RowsAt(site) >= RowsAt(*best) * kAboutEqual;
+      if (no_worse && !site.keys.empty() && (Shrinks(site) || Suffices(node, site))) best = site;
+      Search(node, site, best);
+    }
   }
 
-  void Split(PlanPtr& node, size_t side, const ColumnSet& keys, bool padded) {
+  bool Shrinks(const Site& site) {
+    std::vector<ExprPtr> exprs;
+    for (ColumnId id : site.keys) exprs.push_back(ColumnRef(id, registry_));
+    return estimator_.CountGroups(exprs, RowsAt(site)) * kLeastReduction <= RowsAt(site);
+  }
+
+  // Whether each group comes of one partial group, so that SimplifyGroups will drop the aggregate.
+  static bool Suffices(const PlanNode& node, const Site& site) {
+    for (size_t i = 0; i < site.joins.size(); ++i) {
+      const PlanNode& join = *site.joins[i];
+      const PlanNode* below = i + 1 < site.joins.size() ? site.joins[i + 1] : site.input->get();
+      if (!MatchesAtMostOnce(join, join.children[0].get() == below ? 1 : 0)) return false;
+    }
+    return !site.padded && Dependencies::Of(*node.children[0])
+                               .Closure(GroupedColumns(node.As<AggregateOp>()->groups))
+                               .ContainsAll(site.keys);
+  }
+
+  void Split(PlanPtr& node, const Site& site) {
     AggregateOp& aggregate = *node->As<AggregateOp>();
-    PlanNode& join = *node->children[0];
     AggregateOp partial;
     ColumnMap renames;
-    for (ColumnId id : keys) {
+    for (ColumnId id : site.keys) {
       renames[id] = AddColumnLike(id, registry_);
       partial.groups.push_back({renames[id], ColumnRef(id, registry_)});
     }
@@ -88,7 +122,7 @@ class EagerAggregator {
     for (auto& [id, call] : aggregate.aggregates) {
       partial.aggregates.push_back({AddColumnLike(id, registry_), call});
       ExprPtr part = ColumnRef(partial.aggregates.back().id, registry_);
-      if (padded && FunctionName(call) == "count") {
+      if (site.padded && FunctionName(call) == "count") {
         // A padded row counts once for COUNT(*), and not at all for the COUNT of a value.
         part = MakeIfNull(part, MakeConstant(Value::Integer(call.args.empty() ? 1 : 0), call.type));
       }
@@ -98,12 +132,14 @@ class EagerAggregator {
           {result, MakeCast(ColumnRef(id, registry_), registry_[result].type)});
     }
 
-    RenameColumns(join, renames);
+    *site.input = MakePlan(std::move(partial), std::move(*site.input));
+    estimator_.Estimate(**site.input);
+    for (auto join = site.joins.rbegin(); join != site.joins.rend(); ++join) {
+      RenameColumns(**join, renames);
+      (*join)->estimated_rows = 0;
+      estimator_.Estimate(**join);
+    }
     RenameColumns(*node, renames);
-    join.children[side] = MakePlan(std::move(partial), std::move(join.children[side]));
-    join.estimated_rows = 0;
-    estimator_.Estimate(*join.children[side]);
-    estimator_.Estimate(join);
     estimator_.Estimate(*node);
     node = MakePlan(std::move(results), std::move(node));
     estimator_.Estimate(*node);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <utility>
 
@@ -11,7 +10,6 @@
 namespace stele {
 namespace {
 
-constexpr size_t kMaxRelations = std::numeric_limits<RelationSet>::digits;
 constexpr double kLeastFactor = 1e-30;
 
 bool Holds(RelationSet set, RelationSet subset) { return (set & subset) == subset; }
@@ -107,7 +105,7 @@ void JoinGraph::Classify(const Conditions& conditions) {
   for (const ExprPtr& condition : conditions) {
     const RelationSet set = std::max(RelationsOf(ColumnsIn(condition)), OnlyRelation(0));
     const bool all_inner = (set & attached_) == 0;
-    if (all_inner && std::has_single_bit(set)) {
+    if (all_inner && IsOneRelation(set)) {
       FilterRelation(set, condition);
     } else if (all_inner && EquatesColumns(condition)) {
       equal.Unite(condition->args[0]->column, condition->args[1]->column);
@@ -204,7 +202,7 @@ RelationSet JoinGraph::Neighbours(RelationSet set) const {
 }
 
 bool JoinGraph::IsAttached(RelationSet set) const {
-  return std::has_single_bit(set) && Holds(attached_, set);
+  return IsOneRelation(set) && Holds(attached_, set);
 }
 
 bool JoinGraph::CanJoin(RelationSet left, RelationSet right) const {
@@ -213,7 +211,7 @@ bool JoinGraph::CanJoin(RelationSet left, RelationSet right) const {
 }
 
 InputSize JoinGraph::SizeOf(RelationSet set) const {
-  if (std::has_single_bit(set)) return relations_[FirstRelation(set)].size;
+  if (IsOneRelation(set)) return relations_[FirstRelation(set)].size;
   double log_rows = 0;
   double row_bytes = 0;
   for (RelationSet rest = set; rest != 0; rest &= rest - 1) {

@@ -7,13 +7,19 @@
 
 #include "libexec/optimizer/cost.h"
 #include "libexec/optimizer/estimator.h"
+#include "libstore/base/int128.h"
 
 namespace stele {
 
 // Bit i stands for relation i.
-using RelationSet = uint64_t;
+using RelationSet = UInt128;
+inline constexpr size_t kMaxRelations = 128;
 
-inline size_t FirstRelation(RelationSet set) { return std::countr_zero(set); }
+inline size_t FirstRelation(RelationSet set) {
+  const auto low = static_cast<uint64_t>(set);
+  return low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(static_cast<uint64_t>(set >> 64));
+}
+inline bool IsOneRelation(RelationSet set) { return set != 0 && (set & (set - 1)) == 0; }
 inline RelationSet OnlyRelation(size_t relation) { return RelationSet{1} << relation; }
 
 // A run of joins taken apart into the relations that it joins and the conditions between them, so
@@ -26,8 +32,8 @@ class JoinGraph {
   // Whether the node can be part of a run.
   static bool CanReorder(const PlanNode& node);
 
-  // Calls `prepare` on each relation's plan, which must leave it estimated. A run of more than 64
-  // relations is cut, and its rest is one relation. REQUIRES: CanReorder(*root).
+  // Calls `prepare` on each relation's plan, which must leave it estimated. A run of more than
+  // kMaxRelations is cut, and its rest is one relation. REQUIRES: CanReorder(*root).
   JoinGraph(PlanPtr root, const ColumnRegistry& registry, Estimator& estimator,
             const std::function<void(PlanPtr&)>& prepare);
 

@@ -15,6 +15,10 @@ constexpr size_t kSearchBudget = 30000;
 // The relations up to and including this one.
 RelationSet UpTo(size_t relation) { return OnlyRelation(relation) | (OnlyRelation(relation) - 1); }
 
+struct SetHash {
+  size_t operator()(RelationSet set) const { return static_cast<size_t>(set + (set >> 64) * 1000003); }
+};
+
 // Finds the cheapest bushy tree without needless cross products, by dynamic programming over the
 // pairs of connected subgraphs (Moerkotte and Neumann).
 class JoinSearch {
@@ -128,7 +132,7 @@ class JoinSearch {
   }
 
   JoinGraph& graph_;
-  std::unordered_map<RelationSet, Best> best_;
+  std::unordered_map<RelationSet, Best, SetHash> best_;
   size_t steps_ = 0;
 };
 

@@ -33,6 +33,7 @@ void OrderJoins(QueryPlan& plan);
 // Aggregates one input of a join first, when that leaves the join far fewer rows.
 void AggregateEagerly(QueryPlan& plan);
 // Stops grouping by columns that the other groups determine, or at all when the groups are unique.
+// Counts rows in place of values that are never NULL.
 void SimplifyGroups(QueryPlan& plan);
 // Computes in 64 bits what the statistics prove to fit.
 void NarrowExpressions(QueryPlan& plan);

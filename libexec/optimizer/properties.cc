@@ -210,9 +210,17 @@ bool Dependencies::IsUnique(const ColumnSet& columns) const {
   return key_ && Closure(columns).ContainsAll(*key_);
 }
 
-bool MatchesAtMostOnce(const PlanNode& join) {
-  const PlanNode& right = *join.children[1];
-  return Dependencies::Of(right).IsUnique(FixedColumns(*join.As<JoinOp>(), right));
+ColumnSet GroupedColumns(const std::vector<NamedExpr>& groups, const NamedExpr* except) {
+  ColumnSet columns;
+  for (const NamedExpr& group : groups) {
+    if (&group != except && IsColumn(group.expr)) columns.Add(group.expr->column);
+  }
+  return columns;
+}
+
+bool MatchesAtMostOnce(const PlanNode& join, size_t side) {
+  const PlanNode& input = *join.children[side];
+  return Dependencies::Of(input).IsUnique(FixedColumns(*join.As<JoinOp>(), input));
 }
 
 bool MayBeNullAbove(const PlanNode& node, const ExprPtr& expr) {

@@ -35,8 +35,11 @@ class Dependencies {
   std::optional<ColumnSet> key_;
 };
 
-// Whether each left row of the join has at most one match.
-bool MatchesAtMostOnce(const PlanNode& join);
+// The input columns that are groups as they stand, but for one group.
+ColumnSet GroupedColumns(const std::vector<NamedExpr>& groups, const NamedExpr* except = nullptr);
+
+// Whether the join's input `side` holds at most one match for each row of the other.
+bool MatchesAtMostOnce(const PlanNode& join, size_t side = 1);
 
 // Whether `expr`, over the node's output or over its inputs, can be NULL.
 bool MayBeNullAbove(const PlanNode& node, const ExprPtr& expr);

@@ -10,15 +10,6 @@ namespace {
 // With more groups than this, none is dropped: the search is quadratic in their number.
 constexpr size_t kMaxGroups = 64;
 
-// The input columns that the groups fix outright.
-ColumnSet GroupedColumns(const std::vector<NamedExpr>& groups, const NamedExpr* except = nullptr) {
-  ColumnSet columns;
-  for (const NamedExpr& group : groups) {
-    if (&group != except && IsColumn(group.expr)) columns.Add(group.expr->column);
-  }
-  return columns;
-}
-
 // The aggregate's result over a single row; null when there is no simple form.
 ExprPtr OverOneRow(const AggregateCall& call) {
   const std::string_view name = FunctionName(call);
@@ -58,12 +49,24 @@ void DropDeterminedGroups(AggregateOp& aggregate, const Dependencies& input) {
   }
 }
 
+// The COUNT of what is never NULL need not read it.
+void CountRows(PlanNode& node, AggregateOp& aggregate) {
+  for (auto& [id, call] : aggregate.aggregates) {
+    if (FunctionName(call) == "count" && !call.distinct && call.args.size() == 1 &&
+        IsColumn(call.args[0]) && !MayBeNullWithin(node, call.args[0])) {
+      call = MakeAggregate("count", {}, false);
+    }
+  }
+}
+
 }  // namespace
 
 void SimplifyGroups(QueryPlan& plan) {
   RewriteBottomUp(plan, [](PlanPtr& node) {
     auto* aggregate = node->As<AggregateOp>();
-    if (aggregate == nullptr || aggregate->groups.empty() || HasVolatileExpr(*node)) return;
+    if (aggregate == nullptr) return;
+    CountRows(*node, *aggregate);
+    if (aggregate->groups.empty() || HasVolatileExpr(*node)) return;
     const Dependencies input = Dependencies::Of(*node->children[0]);
     if (input.IsUnique(GroupedColumns(aggregate->groups))) {
       if (auto project = AsProjection(*aggregate)) {

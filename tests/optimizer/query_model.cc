@@ -156,7 +156,7 @@ constexpr Table kTables[] = {
     {"pairs", "(c0 BIGINT, c1 INT, c2 BIGINT) UNIQUE KEY (c0, c1)", 2, 0, 7},
     {"loose", "(c0 BIGINT, c1 BIGINT, c2 BIGINT) DUPLICATE KEY (c0)", 0, 0, 6},
     {"solid", "(c0 BIGINT NOT NULL, c1 BIGINT, c2 INT) DUPLICATE KEY (c0)", 0, 3, 5},
-    {"facts", "(c0 BIGINT NOT NULL, c1 BIGINT, c2 BIGINT) DUPLICATE KEY (c0)", 0, 1, 24},
+    {"facts", "(c0 BIGINT NOT NULL, c1 BIGINT, c2 BIGINT) DUPLICATE KEY (c0)", 0, 1, 48},
 };
 constexpr size_t kTableColumns = 3;
 constexpr size_t kDistinctValues = 5;
@@ -506,7 +506,7 @@ class Generator {
                 return first.rows() + second.rows();
               }};
     }
-    const Relation query = Chance(25) ? AggregateQuery(outer, width, depth, Below(4))
+    const Relation query = Chance(30) ? AggregateQuery(outer, width, depth, Below(4))
                                       : PlainQuery(outer, width, depth);
     return Chance(15) ? Limited(query, width, Below(4)) : query;
   }

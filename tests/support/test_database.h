@@ -12,6 +12,10 @@ namespace stele {
 // A session on an empty database.
 class TestDatabase : private ResultWriter {
  public:
+  TestDatabase() = default;
+  // On the database in this directory instead.
+  explicit TestDatabase(const std::string& directory) : session_(Store::Open(directory)) {}
+
   // One line per row, with commas between the values.
   std::vector<std::string> Run(const std::string& sql) {
     lines_.clear();
