@@ -65,7 +65,8 @@ class EagerAggregator {
  private:
   static double RowsAt(const Site& site) { return (*site.input)->estimated_rows; }
 
-  // Finds, below `above`, the site with the most rows at which aggregating pays; on a tie the deepest.
+  // Finds, below `above`, the site with the most rows at which aggregating pays; on a tie the
+  // deepest.
   void Search(const PlanNode& node, const Site& above, std::optional<Site>& best) {
     PlanNode& join = **above.input;
     const auto* op = join.As<JoinOp>();

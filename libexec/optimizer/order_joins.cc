@@ -16,7 +16,9 @@ constexpr size_t kSearchBudget = 30000;
 RelationSet UpTo(size_t relation) { return OnlyRelation(relation) | (OnlyRelation(relation) - 1); }
 
 struct SetHash {
-  size_t operator()(RelationSet set) const { return static_cast<size_t>(set + (set >> 64) * 1000003); }
+  size_t operator()(RelationSet set) const {
+    return static_cast<size_t>(set + (set >> 64) * 1000003);
+  }
 };
 
 // Finds the cheapest bushy tree without needless cross products, by dynamic programming over the

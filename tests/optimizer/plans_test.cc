@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "tests/support/test_database.h"
 #include "tests/support/temp_directory.h"
+#include "tests/support/test_database.h"
 
 // What the optimizer promises of a plan's shape, as EXPLAIN shows it.
 namespace stele {
@@ -55,7 +55,8 @@ std::string Outline(const std::string& sql) {
       if (line.starts_with(lead)) line.erase(0, lead.size());
     }
     const bool two_words = line.find(" semi ") <= 5 || line.find(" anti ") <= 5;
-    outline += (outline.empty() ? "" : ", ") + line.substr(0, line.find_first_of(" :", two_words ? 6 : 0));
+    outline +=
+        (outline.empty() ? "" : ", ") + line.substr(0, line.find_first_of(" :", two_words ? 6 : 0));
   }
   return outline;
 }
@@ -129,14 +130,15 @@ TEST_CASE("work that cannot change the result is dropped") {
 TEST_CASE("an aggregate goes below the joins that it shrinks") {
   CHECK(Outline("SELECT id, count(price) FROM shop LEFT JOIN sale ON shop = id GROUP BY id")
             .find("Aggregate, sale") != std::string::npos);
-  CHECK(Outline("SELECT town.name, sum(price) FROM sale, shop, town WHERE shop = shop.id AND town = town.id GROUP BY 1")
+  CHECK(Outline("SELECT town.name, sum(price) FROM sale, shop, town WHERE shop = shop.id AND town "
+                "= town.id GROUP BY 1")
             .find("Aggregate, sale") != std::string::npos);
 }
 
 TEST_CASE("an aggregate that is written twice runs once") {
   const std::string totals = "(SELECT shop, sum(price) AS total FROM sale GROUP BY shop)";
-  const auto plan = Explain("SELECT shop FROM " + totals + " a WHERE total = (SELECT max(total) FROM " +
-                            totals + " b)");
+  const auto plan = Explain("SELECT shop FROM " + totals +
+                            " a WHERE total = (SELECT max(total) FROM " + totals + " b)");
   CHECK(std::ranges::count_if(plan, [](auto& line) { return line.starts_with("Scan"); }) == 1);
 }
 
