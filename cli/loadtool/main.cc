@@ -71,6 +71,10 @@ void DeclareOptions(Tool& tool, LoadRequest& request) {
                  "fail (default) or ignore: for columns that the table lacks");
   tool.AddOption("--missing-columns", "WHAT", FailOr("default", request.default_missing_columns),
                  "fail (default) or default: for columns that the input lacks");
+  tool.AddFlag("--overwrite", request.overwrite, "replace all the table's rows with the input");
+  tool.AddOption("--overwrite-where", "EXPR", request.overwrite_where,
+                 "replace the rows that meet EXPR, as every input row must");
+  tool.AddFlag("--allow-empty", request.allow_empty, "let an input of no rows overwrite");
   tool.AddOption("--label", "NAME", request.label,
                  "load this input once, however often it is retried");
   tool.AddOption(
@@ -78,10 +82,9 @@ void DeclareOptions(Tool& tool, LoadRequest& request) {
       [&request](const std::string& value) { request.expected_rows = ParseCount(value); },
       "store nothing and exit 3 unless the input has N rows");
   tool.AddFlag("--dry-run", request.dry_run, "check every row, and store nothing");
-  tool.Refuse({"--into", "--create", "--key", "--sequence", "--partial", "--delete", "--overwrite",
-               "--overwrite-where", "--columns", "--where", "--date-format", "--decimal-comma",
-               "--allow-empty", "--max-filter-ratio", "--reject-file", "--follow", "--batch-rows",
-               "--batch-interval", "--source"});
+  tool.Refuse({"--into", "--create", "--key", "--sequence", "--partial", "--delete", "--columns",
+               "--where", "--date-format", "--decimal-comma", "--max-filter-ratio", "--reject-file",
+               "--follow", "--batch-rows", "--batch-interval", "--source"});
 }
 
 std::string Rows(uint64_t count) { return FormatCount(count) + (count == 1 ? " row" : " rows"); }

@@ -107,6 +107,7 @@ ExitStatus RunScripts(const Tool& tool, const Options& options, ResultWriter& re
   for (const auto& [name, value] : options.parameters) session.SetParameter(name, value);
   if (options.scripts.empty() && isatty(STDIN_FILENO) != 0 && !tool.json()) {
     RunShell(tool, session, results);
+    session.Finish();
     return ExitStatus::kDone;
   }
   CheckFilesExist(options.scripts);
@@ -115,6 +116,7 @@ ExitStatus RunScripts(const Tool& tool, const Options& options, ResultWriter& re
   for (const auto& [is_file, text] : options.scripts) {
     is_file ? runner.RunFile(text) : runner.RunText(text, "-e");
   }
+  session.Finish();
   return runner.status();
 }
 

@@ -17,8 +17,8 @@ bool IsQuit(std::string_view line) {
 }
 
 std::string Prompt(const Session& session, const ScriptSplitter& splitter) {
-  const std::string& database = session.database();
-  return fmt::format("{:>{}}> ", splitter.in_statement() ? "-" : database, database.size());
+  const std::string state = session.database() + (session.in_transaction() ? "*" : "");
+  return fmt::format("{:>{}}> ", splitter.in_statement() ? "-" : state, state.size());
 }
 
 void RunWholeStatements(const Tool& tool, Session& session, ScriptSplitter& splitter,

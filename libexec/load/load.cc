@@ -6,6 +6,7 @@
 
 #include "libexec/formats/csv/reader.h"
 #include "libexec/load/fingerprint.h"
+#include "libexec/load/overwrite_where.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 
@@ -61,10 +62,18 @@ FormatReader ChooseReader(const LoadRequest& request, const std::string& path) {
   return format->read;
 }
 
+bool Overwrites(const LoadRequest& request) { return request.overwrite || request.overwrite_where; }
+
 void CheckRequest(const LoadRequest& request) {
   if (request.label && (request.label->empty() || request.label->size() > kMaxLabelBytes)) {
     Fail(ErrorCode::kUsage, "--label: a label has 1 to {} bytes, and this one has {}",
          kMaxLabelBytes, request.label->size());
+  }
+  if (request.overwrite && request.overwrite_where) {
+    Fail(ErrorCode::kUsage, "give --overwrite or --overwrite-where, not both");
+  }
+  if (request.allow_empty && !Overwrites(request)) {
+    Fail(ErrorCode::kUsage, "--allow-empty goes only with --overwrite or --overwrite-where");
   }
   if (std::ranges::count(request.inputs, "-") > 1) {
     Fail(ErrorCode::kUsage, "'-' is given twice, but stdin can be read only once");
@@ -123,6 +132,12 @@ class Loader {
       : request_(request), progress_(progress), transaction_(store.Begin()) {}
 
   LoadResult Run() {
+    if (request_.overwrite_where) {
+      // The input can be read only once, so no other writer may add rows that it should replace.
+      if (!request_.dry_run) transaction_->LockTable(request_.table);
+      overwritten_.emplace(transaction_->snapshot()->GetTable(request_.table),
+                           *request_.overwrite_where);
+    }
     const InputTarget target =
         TargetFor(transaction_->snapshot()->GetTable(request_.table)->schema(), request_);
     if (request_.label) {
@@ -135,6 +150,11 @@ class Loader {
     if (result.rows_read != request_.expected_rows.value_or(result.rows_read)) {
       result.status = LoadStatus::kWrongRowCount;
       return result;
+    }
+    if (result.rows_read == 0 && Overwrites(request_) && !request_.allow_empty) {
+      Fail(ErrorCode::kBadInput,
+           "the input has no rows, so the overwrite would only delete; nothing was changed. Give "
+           "--allow-empty if that is meant");
     }
     if (request_.dry_run) return result;
     if (request_.label) {
@@ -153,11 +173,19 @@ class Loader {
                                            request_.label ? &fingerprint_ : nullptr);
   }
 
+  TableWriter& StartWrite() {
+    if (overwritten_) overwritten_->RemoveStored(*transaction_);
+    WriteOptions options;
+    if (request_.overwrite) options.replace = WriteOptions::Replace::kAll;
+    return transaction_->Write(request_.table, options);
+  }
+
   LoadResult ReadInputs(const InputTarget& target) {
-    TableWriter* const writer = request_.dry_run ? nullptr : &transaction_->Write(request_.table);
+    TableWriter* const writer = request_.dry_run ? nullptr : &StartWrite();
     LoadResult result;
     uint64_t earlier_batches = 0;
     const BatchSink sink = [&](uint64_t position, const Batch& rows) {
+      if (overwritten_) overwritten_->RequireInside(rows);
       if (writer != nullptr) writer->Append(earlier_batches + position, rows);
       progress_.rows += rows.rows;
     };
@@ -207,6 +235,7 @@ class Loader {
   LoadProgress& progress_;
   std::unique_ptr<Transaction> transaction_;
   InputFingerprint fingerprint_;
+  std::optional<OverwrittenRows> overwritten_;
 };
 
 }  // namespace

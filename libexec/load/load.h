@@ -22,6 +22,10 @@ struct LoadRequest {
   std::optional<std::string> label;
   std::optional<uint64_t> expected_rows;
   bool dry_run = false;
+  // The input replaces the whole table, or the rows that meet a SQL condition.
+  bool overwrite = false;
+  std::optional<std::string> overwrite_where;
+  bool allow_empty = false;  // Else either of those refuses an input of no rows.
 };
 
 // Any thread may read it while the load runs. After a bad row, `rows` ends with that row.

@@ -1,17 +1,59 @@
-#include "libexec/operators/execute.h"
-#include "libexec/session/settings.h"
-#include "libexec/session/statements.h"
+#include "libexec/plan/plan_tree.h"
+#include "libexec/session/write_rows.h"
 
 namespace stele {
+namespace {
+
+std::vector<std::shared_ptr<const TableSnapshot>> TablesReadBy(PlanNode& root) {
+  std::vector<std::shared_ptr<const TableSnapshot>> tables;
+  const auto note = [&](PlanNode& node) {
+    if (const auto* const scan = node.As<ScanOp>()) tables.push_back(scan->table);
+  };
+  ForEachNode(root, note);
+  for (const std::shared_ptr<SharedPlan>& shared : SharedPlansOf(root)) {
+    ForEachNode(*shared->root, note);
+  }
+  return tables;
+}
+
+// Rows that read no table leave the transaction's earlier ones in memory, to be stored together.
+BoundInsert Bind(const ast::Insert& insert, const StatementContext& context,
+                 Transaction& transaction) {
+  BoundInsert bound = BindInsert(context.text, insert, context.ScopeOf(transaction));
+  if (context.transaction.get() == nullptr || TablesReadBy(*bound.plan.root).empty()) return bound;
+  return BindInsert(context.text, insert, context.scope);
+}
+
+WriteOptions OptionsOf(const ast::InsertTarget& target, const BoundInsert& bound) {
+  WriteOptions options{.partitions = TextsOf(target.partitions),
+                       .temporary_partitions = target.temporary_partitions};
+  if (target.overwrite) {
+    options.replace = target.written_partitions ? WriteOptions::Replace::kWrittenPartitions
+                                                : WriteOptions::Replace::kAll;
+  }
+  // Rows made from their own table must not undo what others wrote to it meanwhile.
+  for (const std::shared_ptr<const TableSnapshot>& table : TablesReadBy(*bound.plan.root)) {
+    if (table->name() != bound.table) continue;
+    if (target.overwrite) {
+      options.basis = WriteOptions::Basis::kWholeTable;
+    } else if (table->schema().is_keyed() && !target.temporary_partitions) {
+      options.basis = WriteOptions::Basis::kSameKeys;
+    }
+  }
+  return options;
+}
+
+}  // namespace
 
 StatementResult Execute(const ast::Insert& insert, const StatementContext& context) {
-  const std::unique_ptr<Transaction> transaction = context.store.Begin();
-  BoundInsert bound = BindInsert(context.text, insert, context.ScopeOf(*transaction));
-  Optimize(bound.plan, OptimizerOptionsOf(context.scope.variables));
-  TableWriter& writer = transaction->Write(bound.table);
-  const auto append = [&](uint64_t position, const Batch& rows) { writer.Append(position, rows); };
-  ExecutePlan(bound.plan, {.consume = append, .concurrent = true});
-  return {.rows = transaction->Commit().rows_written};
+  const auto write = [&](Transaction& transaction) {
+    BoundInsert bound = Bind(insert, context, transaction);
+    TableWriter& writer = transaction.Write(bound.table, OptionsOf(insert.target, bound));
+    return RunWritePlan(context, bound.plan, [&](uint64_t position, const Batch& rows) {
+      writer.Append(position, rows);
+    });
+  };
+  return WriteRows(context, insert.table, write, insert.target.label);
 }
 
 }  // namespace stele

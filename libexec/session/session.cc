@@ -14,11 +14,17 @@ namespace stele {
 struct Session::State {
   std::shared_ptr<Store> store;
   BindContext scope;
+  SessionTransaction transaction;
+
+  StatementResult Run(const StatementText& statement, ResultWriter& results);
 };
 
 Session::Session(std::shared_ptr<Store> store) : state_(std::make_unique<State>()) {
   state_->store = std::move(store);
-  state_->scope.snapshot = [store = state_->store] { return store->Read(); };
+  state_->scope.snapshot = [state = state_.get()] {
+    Transaction* const open = state->transaction.get();
+    return open != nullptr ? open->ReadOwnWrites() : state->store->Read();
+  };
   state_->scope.variables = DefaultSettings();
   state_->scope.version = STELE_VERSION;
 }
@@ -31,13 +37,26 @@ void Session::SetParameter(const std::string& name, std::string value) {
 
 const std::string& Session::database() const { return state_->scope.database; }
 
+bool Session::in_transaction() const { return state_->transaction.is_open(); }
+
+void Session::Finish() { state_->transaction.RequireEnded(); }
+
 StatementResult Session::Run(const StatementText& statement, ResultWriter& results) {
+  try {
+    return state_->Run(statement, results);
+  } catch (...) {
+    state_->transaction.Abort();
+    throw;
+  }
+}
+
+StatementResult Session::State::Run(const StatementText& statement, ResultWriter& results) {
   ThrowIfCancelled();
-  BindContext& scope = state_->scope;
   scope.now_micros = StatementClock::Now();
   const ast::Statement parsed = Parse(statement, ParseOptionsOf(scope.variables));
-  const StatementContext context{statement, *state_->store, scope, results};
+  const StatementContext context{statement, *store, scope, results, transaction};
   try {
+    transaction.Admit(statement, parsed);
     return std::visit([&](const auto& body) { return Execute(body, context); }, parsed.body);
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(statement.source + ':')) throw;

@@ -18,7 +18,8 @@ struct StatementResult {
 };
 
 // Runs statements one at a time, and keeps the current database and the settings between them.
-// Each statement reads one version, and commits all of its changes or none.
+// Each statement reads one version, and commits all of its changes or none; the statements from
+// BEGIN to COMMIT do so together. Destroying the session rolls an open transaction back.
 class Session {
  public:
   explicit Session(std::shared_ptr<Store> store);
@@ -30,6 +31,9 @@ class Session {
 
   // An Error's message begins with the place: "report.sql:3:14: ".
   StatementResult Run(const StatementText& statement, ResultWriter& results);
+  // Call it when the input ends. If a transaction is open, it rolls that back and throws.
+  void Finish();
+  bool in_transaction() const;
 
  private:
   struct State;

@@ -4,6 +4,7 @@
 
 #include "libexec/plan/binder/binder.h"
 #include "libexec/session/session.h"
+#include "libexec/session/session_transaction.h"
 #include "libexec/sql/place.h"
 #include "libexec/sql/statement_syntax.h"
 
@@ -14,13 +15,14 @@ struct StatementContext {
   const StatementText& text;
   Store& store;
   // The session's database and settings, which USE and SET change. Its snapshot is the latest
-  // version; a statement that writes binds to its transaction's instead.
+  // version, or what the session's transaction sees; a statement that writes binds to its own.
   BindContext& scope;
   ResultWriter& results;
+  SessionTransaction& transaction;
 
-  BindContext ScopeOf(const Transaction& transaction) const {
+  BindContext ScopeOf(const Transaction& own) const {
     BindContext bound = scope;
-    bound.snapshot = [&transaction] { return transaction.snapshot(); };
+    bound.snapshot = [&own] { return own.snapshot(); };
     return bound;
   }
 };
@@ -30,6 +32,11 @@ StatementResult Execute(const ast::QueryStatement& statement, const StatementCon
 StatementResult Execute(const ast::Explain& explain, const StatementContext& context);
 // insert.cc
 StatementResult Execute(const ast::Insert& insert, const StatementContext& context);
+// modify.cc
+StatementResult Execute(const ast::Modify& modify, const StatementContext& context);
+StatementResult Execute(const ast::Truncate& truncate, const StatementContext& context);
+// session_transaction.cc
+StatementResult Execute(ast::TransactionControl control, const StatementContext& context);
 // ddl.cc
 StatementResult Execute(const ast::CreateDatabase& create, const StatementContext& context);
 StatementResult Execute(const ast::DropDatabase& drop, const StatementContext& context);

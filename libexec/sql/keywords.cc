@@ -30,7 +30,7 @@ static_assert(std::ranges::is_sorted(kContinuingWords));
 
 constexpr std::string_view kUpsert =
     "INSERT into a UNIQUE KEY table replaces the row with that key";
-constexpr std::string_view kAutocommit = "each statement commits by itself";
+constexpr std::string_view kIsolation = "transactions have snapshot isolation";
 constexpr std::string_view kUseLoadtool = "use loadtool";
 constexpr std::string_view kDropAndCreate = "drop the table and create it again";
 constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
@@ -43,12 +43,10 @@ constexpr Refusal kRefusedStatements[] = {
     {"ALTER"},
     {"ANALYZE", "", "statistics are always up to date"},
     {"BACKUP"},
-    {"BEGIN", "", kAutocommit},
     {"BUILD INDEX"},
     {"CALL"},
     {"CANCEL"},
     {"COMMENT ON"},
-    {"COMMIT", "", kAutocommit},
     {"COPY", "", kUseLoadtool},
     {"CREATE CATALOG"},
     {"CREATE EXTERNAL"},
@@ -69,7 +67,6 @@ constexpr Refusal kRefusedStatements[] = {
     {"CREATE UNIQUE INDEX"},
     {"CREATE USER"},
     {"DEALLOCATE"},
-    {"DELETE"},
     {"DROP CATALOG"},
     {"DROP FUNCTION"},
     {"DROP INDEX"},
@@ -94,7 +91,6 @@ constexpr Refusal kRefusedStatements[] = {
     {"GRANT"},
     {"INSERT IGNORE"},
     {"INSERT OR", "INSERT OR REPLACE / IGNORE", kUpsert},
-    {"INSERT OVERWRITE"},
     {"KILL"},
     {"LOAD", "", kUseLoadtool},
     {"LOCK"},
@@ -103,20 +99,20 @@ constexpr Refusal kRefusedStatements[] = {
     {"PREPARE"},
     {"RECOVER"},
     {"REFRESH"},
+    {"RELEASE SAVEPOINT"},
     {"RENAME"},
     {"REPLACE", "", kUpsert},
     {"RESTORE"},
     {"REVOKE"},
-    {"ROLLBACK", "", kAutocommit},
-    {"SAVEPOINT", "", kAutocommit},
+    {"SAVEPOINT"},
     {"SET @@ GLOBAL", "SET GLOBAL", "settings last for one session"},
     {"SET CHARACTER SET", "", "text is always UTF-8"},
     {"SET GLOBAL", "", "settings last for one session"},
     {"SET NAMES", "", "text is always UTF-8"},
     {"SET PASSWORD"},
     {"SET PROPERTY"},
-    {"SET SESSION TRANSACTION", "SET TRANSACTION", kAutocommit},
-    {"SET TRANSACTION", "", kAutocommit},
+    {"SET SESSION TRANSACTION", "SET TRANSACTION", kIsolation},
+    {"SET TRANSACTION", "", kIsolation},
     {"SHOW ALTER"},
     {"SHOW BACKENDS"},
     {"SHOW CATALOGS"},
@@ -147,12 +143,9 @@ constexpr Refusal kRefusedStatements[] = {
     {"SHOW TABLE STATUS"},
     {"SHOW TEMPORARY PARTITIONS"},
     {"SHOW WARNINGS"},
-    {"START TRANSACTION", "", kAutocommit},
     {"SUBMIT TASK"},
     {"SWITCH"},
-    {"TRUNCATE", "", kDropAndCreate},
     {"UNLOCK"},
-    {"UPDATE", "", kUpsert},
     {"UPSERT", "", kUpsert},
     {"VACUUM"},
 };
@@ -188,7 +181,6 @@ constexpr Refusal kRefusedClauses[] = {
     {"WINDOW"},
     {"WITH CHECK OPTION"},
     {"WITH CUBE", "", kUseUnionAll},
-    {"WITH LABEL", "", "use loadtool --label"},
     {"WITH ROLLUP", "", kUseUnionAll},
     {"WITH TIES"},
     // Expressions.

@@ -5,6 +5,7 @@
 #include "libexec/sql/query_parser.h"
 #include "libexec/sql/table_parser.h"
 #include "libexec/sql/token_stream.h"
+#include "libexec/sql/write_parser.h"
 #include "libstore/base/names.h"
 
 namespace stele {
@@ -33,8 +34,11 @@ class StatementParser {
   bool AtQuery() const { return queries_.AtQuery() || in_.At("("); }
 
   Body ParseBody() {
+    if (AtModify(in_)) return ParseModify(in_, queries_);
     if (AtQuery()) return ast::QueryStatement{queries_.ParseQuery()};
     if (in_.Accept("INSERT")) return ParseInsert();
+    if (in_.Accept("TRUNCATE")) return ParseTruncate(in_);
+    if (const auto control = AcceptTransactionControl(in_)) return *control;
     if (in_.Accept("CREATE")) return ParseCreate();
     if (in_.Accept("DROP")) return ParseDrop();
     if (in_.Accept("SHOW")) return ParseShow();
@@ -45,24 +49,28 @@ class StatementParser {
     // So that the error can suggest these too.
     in_.Accept("SELECT");
     in_.Accept("WITH");
+    in_.Accept("UPDATE");
+    in_.Accept("DELETE");
     in_.Unexpected("a statement");
   }
 
   ast::Insert ParseInsert() {
     ast::Insert insert;
-    in_.Expect("INTO");
+    insert.target.overwrite = in_.Accept("OVERWRITE");
+    if (!insert.target.overwrite) in_.Expect("INTO");
     in_.Accept("TABLE");
     insert.table = in_.ExpectObjectName();
+    ParseInsertTarget(in_, insert.target);
     if (in_.At("(") && !in_.At("( SELECT") && !in_.At("( WITH") && !in_.At("( VALUES") &&
         !in_.At("( (")) {
       insert.columns = in_.ExpectColumnList();
+      AcceptLabel(in_, insert.target);
     }
     static constexpr Refusal kRefused[] = {
         {"BY NAME", "INSERT BY NAME", "list the columns"},
         {"DEFAULT VALUES", "", "write VALUES (DEFAULT, ...)"},
         {"PROPERTIES", "INSERT with PROPERTIES"},
         {"SET", "INSERT ... SET", "use VALUES"},
-        {"WITH LABEL", "", "use loadtool --label"},
     };
     in_.RefuseAny(kRefused);
     insert.source = queries_.ParseQuery();

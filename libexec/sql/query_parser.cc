@@ -87,7 +87,6 @@ std::vector<ast::CommonTable> QueryParser::ParseWith() {
     in_.Expect(")");
   } while (in_.Accept(","));
   if (in_.At("INSERT")) in_.Refuse(in_.offset(), "WITH before INSERT", "put it before SELECT");
-  if (in_.At("UPDATE") || in_.At("DELETE")) in_.RefuseAny(RefusedStatements());
   return tables;
 }
 

@@ -37,6 +37,9 @@ class QueryParser {
 
   bool AtQuery() const;
   ast::QueryPtr ParseQuery();
+  std::vector<ast::CommonTable> ParseWith();
+  // `tables` counts those of the FROM clause.
+  ast::TableExpressionPtr ParseTableList(size_t& tables);
   // Stops before an operator that is looser than `loosest`.
   ast::ExpressionPtr ParseExpression(Precedence loosest = Precedence::kOr);
 
@@ -67,7 +70,6 @@ class QueryParser {
   };
 
   // query_parser.cc
-  std::vector<ast::CommonTable> ParseWith();
   ast::QueryPtr ParseQueryTerm();
   bool AtQueryTail() const;
   // UNION, ORDER BY and LIMIT after `first`, which begins at `begin`.
@@ -77,8 +79,6 @@ class QueryParser {
   ast::Select ParseSelect();
   ast::SelectItem ParseSelectItem();
   ast::Values ParseValues();
-  // `tables` counts those of the FROM clause.
-  ast::TableExpressionPtr ParseTableList(size_t& tables);
   ast::TableExpressionPtr ParseJoins(size_t& tables);
   std::optional<ast::JoinKind> AcceptJoin();
   ast::TableExpressionPtr ParseTable(size_t& tables);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libexec/sql/query_syntax.h"
+#include "libexec/sql/write_syntax.h"
 
 // The syntax tree of statements.
 namespace stele::ast {
@@ -22,6 +23,7 @@ struct Explain {
 
 struct Insert {
   ObjectName table;
+  InsertTarget target;
   std::vector<Identifier> columns;  // Empty: all, in the table's order.
   QueryPtr source;
 };
@@ -124,8 +126,9 @@ struct Set {
 };
 
 struct Statement {
-  std::variant<QueryStatement, Explain, Insert, CreateDatabase, DropDatabase, Use, CreateTable,
-               DropTable, CreateView, DropView, Show, Set>
+  std::variant<QueryStatement, Explain, Insert, Modify, Truncate, TransactionControl,
+               CreateDatabase, DropDatabase, Use, CreateTable, DropTable, CreateView, DropView,
+               Show, Set>
       body;
   size_t offset = 0;  // Of its first word.
 };

@@ -131,6 +131,7 @@ bool RunFile(const std::string& path, std::span<char*> first_statements) {
       fmt::print(stderr, "FAILED {}:{}\n{}{}\n\n", path, record.line, record.sql, problem);
     }
   }
+  session.Finish();
   fmt::print("{}: {} of {} records passed\n", path, records.size() - failures, records.size());
   return failures == 0 && !records.empty();
 }

@@ -40,9 +40,9 @@ struct DistinctSet {
   std::vector<GroupedStates::Input> inputs;
 };
 
-class Aggregation {
+class GroupedAggregation {
  public:
-  Aggregation(const AggregateOp& aggregate, const Layout& wanted)
+  GroupedAggregation(const AggregateOp& aggregate, const Layout& wanted)
       : key_positions_(Positions(0, aggregate.groups.size())) {
     for (const NamedExpr& group : aggregate.groups) {
       layout_.push_back(group.id);
@@ -114,7 +114,7 @@ class Aggregation {
 }  // namespace
 
 bool Produce(const AggregateOp& aggregate, const Request& request) {
-  return Aggregation(aggregate, request.wanted).Run(request);
+  return GroupedAggregation(aggregate, request.wanted).Run(request);
 }
 
 }  // namespace stele

@@ -50,15 +50,6 @@ class InsertBinder {
   }
 
  private:
-  ExprPtr DefaultOf(const ColumnSchema& column) const {
-    std::optional<Value> value = column.DefaultAt(now_micros_);
-    if (!value) {
-      Fail(ErrorCode::kInvalid, "column {} is NOT NULL and has no default; give it a value",
-           QuoteForMessage(column.name));
-    }
-    return MakeConstant(*std::move(value), column.type);
-  }
-
   // For each of the table's columns, its default if the statement leaves it out, and else null.
   std::vector<ExprPtr> Omitted() const {
     std::vector<bool> given(schema_.columns.size());
@@ -72,7 +63,7 @@ class InsertBinder {
              "the sequence column {} decides which row of a key wins; give it a value",
              QuoteForMessage(column.name));
       }
-      defaults[i] = DefaultOf(column);
+      defaults[i] = DefaultOf(column, now_micros_);
     }
     return defaults;
   }
@@ -105,7 +96,7 @@ class InsertBinder {
         const bool is_default = cell.kind == ast::ExpressionKind::kDefault;
         ExprPtr value = is_default ? nullptr : binder_.BindStandalone(cell, "VALUES", &subqueries);
         try {
-          cells[i] = Stored(is_default ? DefaultOf(column) : std::move(value), column);
+          cells[i] = Stored(is_default ? DefaultOf(column, now_micros_) : std::move(value), column);
         } catch (const Error& error) {
           FailAt(text_, cell.offset, error.code(), fmt::format("row {}: {}", r + 1, error.what()));
         }

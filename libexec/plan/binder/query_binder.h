@@ -49,6 +49,8 @@ class QueryBinder {
   void Rename(Relation& relation, const std::vector<ast::Identifier>& names) const;
 
  private:
+  friend class ModifyBinder;  // bind_modify.cc
+
   using Kind = ast::ExpressionKind;
   using Exprs = std::vector<ExprPtr>;
 

@@ -1,5 +1,6 @@
 #include "libexec/plan/binder/schema_names.h"
 
+#include "libexec/expr/make_expr.h"
 #include "libexec/sql/place.h"
 #include "libstore/base/names.h"
 
@@ -24,6 +25,15 @@ std::vector<size_t> FindColumns(const StatementText& text, const TableSchema& sc
     positions.push_back(*position);
   }
   return positions;
+}
+
+ExprPtr DefaultOf(const ColumnSchema& column, int64_t now_micros) {
+  std::optional<Value> value = column.DefaultAt(now_micros);
+  if (!value) {
+    Fail(ErrorCode::kInvalid, "column {} is NOT NULL and has no default; give it a value",
+         QuoteForMessage(column.name));
+  }
+  return MakeConstant(*std::move(value), column.type);
 }
 
 }  // namespace stele
