@@ -5,6 +5,7 @@
 
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/aggregation_names.h"
 #include "libstore/column/calendar.h"
 
 namespace stele {
@@ -85,7 +86,7 @@ void ValidatePositions(const TableSchema& schema, const std::vector<size_t>& pos
 void ValidateKey(const TableSchema& schema) {
   ValidatePositions(schema, schema.key, "the key");
   if (schema.is_keyed() && schema.key.empty()) {
-    Fail(ErrorCode::kInvalid, "a UNIQUE or PRIMARY KEY table needs at least one key column");
+    Fail(ErrorCode::kInvalid, "a UNIQUE, PRIMARY or AGGREGATE KEY table needs at least one key column");
   }
   for (const size_t position : schema.key) {
     const ColumnSchema& column = schema.columns[position];
@@ -119,11 +120,68 @@ void ValidateDistribution(const TableSchema& schema) {
   }
 }
 
+void ValidateOrder(const TableSchema& schema) {
+  ValidatePositions(schema, schema.order_by, "ORDER BY");
+  if (!schema.order_by.empty() && !schema.is_keyed()) {
+    Fail(ErrorCode::kInvalid, "a DUPLICATE table is sorted by its key, and has no other order");
+  }
+  for (const size_t position : schema.order_by) {
+    const ColumnSchema& column = schema.columns[position];
+    if (!column.type.is_floating() && !column.type.is_opaque()) continue;
+    Fail(ErrorCode::kInvalid, "ORDER BY column {} is {}, which cannot be part of a sort key",
+         QuoteForMessage(column.name), ToString(column.type));
+  }
+}
+
+// What the column's type must be for its aggregation; empty if it is that.
+std::string_view TypeNeededBy(const ColumnSchema& column) {
+  switch (column.aggregation) {
+    case Aggregation::kSum:
+      return column.type.is_numeric() ? "" : "a number";
+    case Aggregation::kMin:
+    case Aggregation::kMax:
+      return column.type.is_opaque() ? "a type that has an order" : "";
+    case Aggregation::kReplaceIfNotNull:
+      return column.nullable ? "" : "a column that may be NULL";
+    case Aggregation::kBitmapUnion:
+      return column.type.id == TypeId::kBitmap ? "" : "BITMAP";
+    case Aggregation::kHllUnion:
+      return column.type.id == TypeId::kHll ? "" : "HLL";
+    case Aggregation::kNone:
+    case Aggregation::kReplace:
+      break;
+  }
+  return "";
+}
+
+void ValidateAggregations(const TableSchema& schema) {
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    const ColumnSchema& column = schema.columns[i];
+    const std::string name = QuoteForMessage(column.name);
+    const bool is_folded = schema.model == KeyModel::kAggregate && !Contains(schema.key, i);
+    if (is_folded && column.aggregation == Aggregation::kNone) {
+      Fail(ErrorCode::kInvalid,
+           "value column {} of an AGGREGATE table needs an aggregation type, such as SUM or REPLACE",
+           name);
+    }
+    if (!is_folded && column.aggregation != Aggregation::kNone) {
+      Fail(ErrorCode::kInvalid,
+           "column {} cannot have the aggregation type {}: only the value columns of an AGGREGATE "
+           "table do",
+           name, AggregationName(column.aggregation));
+    }
+    if (const std::string_view needed = TypeNeededBy(column); !needed.empty()) {
+      Fail(ErrorCode::kInvalid, "column {} is {}{}, and {} needs {}", name, ToString(column.type),
+           column.nullable ? "" : " NOT NULL", AggregationName(column.aggregation), needed);
+    }
+  }
+}
+
 void ValidateSequence(const TableSchema& schema, size_t position) {
   ValidatePositions(schema, {position}, "the sequence column");
   const ColumnSchema& column = schema.columns[position];
   const std::string name = QuoteForMessage(column.name);
-  if (!schema.is_keyed()) {
+  if (!schema.is_keyed() || schema.model == KeyModel::kAggregate) {
     Fail(ErrorCode::kInvalid, "sequence column {} needs a UNIQUE or PRIMARY KEY table", name);
   }
   if (Contains(schema.key, position)) {
@@ -183,6 +241,8 @@ std::vector<std::string> TableSchema::ColumnNames() const {
 void TableSchema::Validate() const {
   ValidateColumns(*this);
   ValidateKey(*this);
+  ValidateOrder(*this);
+  ValidateAggregations(*this);
   ValidateDistribution(*this);
   if (sequence_column) ValidateSequence(*this, *sequence_column);
 }

@@ -57,10 +57,7 @@ void CheckNulls(const TableSchema& schema, const TableName& table, const Batch& 
 }
 
 void CheckOmittable(const TableSchema& schema, const TableName& table, size_t column) {
-  if (!schema.is_keyed()) {
-    Fail(ErrorCode::kInvalid, "a partial update needs a key, and table {} is DUPLICATE",
-         QuoteForMessage(table.ToString()));
-  }
+  RequirePartialUpdates(schema, table);
   if (IsKeyColumn(schema, column)) {
     Fail(ErrorCode::kInvalid, "a partial update of table {} must give key column {} in every row",
          QuoteForMessage(table.ToString()), QuoteForMessage(schema.columns[column].name));
@@ -68,6 +65,19 @@ void CheckOmittable(const TableSchema& schema, const TableName& table, size_t co
 }
 
 }  // namespace
+
+void RequirePartialUpdates(const TableSchema& schema, const TableName& table) {
+  if (schema.model == KeyModel::kUnique || schema.model == KeyModel::kPrimary) return;
+  Fail(ErrorCode::kInvalid, "a partial update needs a UNIQUE or PRIMARY KEY table, and {} is {}",
+       QuoteForMessage(table.ToString()),
+       schema.is_keyed() ? "AGGREGATE; use REPLACE_IF_NOT_NULL columns" : "DUPLICATE");
+}
+
+void RequireDeletesByKey(const TableSchema& schema, const TableName& table) {
+  if (schema.is_keyed()) return;
+  Fail(ErrorCode::kInvalid, "table {} is DUPLICATE, so it has no key to delete by; use DELETE",
+       QuoteForMessage(table.ToString()));
+}
 
 Batch AttachChanges(const TableSchema& schema, const TableName& table, const Batch& rows,
                     const RowChanges& changes) {
@@ -89,10 +99,7 @@ Batch AttachChanges(const TableSchema& schema, const TableName& table, const Bat
     writer.Set(c + 1, [&](size_t row) { return omitted[row] != 0; });
   }
   if (const int64_t* const deletes = MarksIn(changes.deletes, rows.rows)) {
-    if (!schema.is_keyed()) {
-      Fail(ErrorCode::kInvalid, "a write can delete only by key, and table {} is DUPLICATE",
-           QuoteForMessage(table.ToString()));
-    }
+    RequireDeletesByKey(schema, table);
     writer.Set(0, [&](size_t row) { return deletes[row] != 0; });
     // NULL is no value of such a column, so a delete that holds it gives no sequence.
     if (const auto c = schema.sequence_column; c && !schema.columns[*c].nullable) {
@@ -115,6 +122,10 @@ bool ChangeMarks::OmitsAny(size_t row) const {
     if (words_[w][row] >> (w == 0 ? 1 : 0) != 0) return true;
   }
   return false;
+}
+
+bool ChangeMarks::AnyOmits(RowSpan rows, size_t column) const {
+  return std::ranges::any_of(rows, [&](uint32_t row) { return Omits(row, column); });
 }
 
 }  // namespace stele

@@ -10,6 +10,10 @@
 // that routing, buffering and spilling need not know of them. A batch of whole rows has none.
 namespace stele {
 
+// Both throw Error(kInvalid) if the table's model does not allow it.
+void RequirePartialUpdates(const TableSchema& schema, const TableName& table);
+void RequireDeletesByKey(const TableSchema& schema, const TableName& table);
+
 // Returns `rows` with their marks. Throws Error(kBadInput) for a NULL that would be stored in a NOT
 // NULL column, and Error(kInvalid) for changes that the table cannot take.
 Batch AttachChanges(const TableSchema& schema, const TableName& table, const Batch& rows,
@@ -23,6 +27,7 @@ class ChangeMarks {
   bool Deletes(size_t row) const { return Has(row, 0); }
   bool Omits(size_t row, size_t column) const { return Has(row, column + 1); }
   bool OmitsAny(size_t row) const;
+  bool AnyOmits(RowSpan rows, size_t column) const;
 
  private:
   bool Has(size_t row, size_t bit) const {

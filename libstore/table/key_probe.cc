@@ -26,6 +26,12 @@ Array<uint32_t> AllRows(size_t count) {
   return rows;
 }
 
+Batch KeyColumnsOf(const TableSchema& schema, const Batch& rows) {
+  Batch keys{{}, rows.rows};
+  for (const size_t c : schema.key) keys.columns.push_back(rows.columns[c]);
+  return keys;
+}
+
 SortedKeys::SortedKeys(const Batch& input) {
   std::vector<SortColumn> columns;
   for (const Column& column : input.columns) columns.push_back({column, SortOrder()});

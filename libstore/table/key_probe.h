@@ -14,6 +14,8 @@ namespace stele {
 // 0, 1, 2 ... count - 1.
 Array<uint32_t> AllRows(size_t count);
 
+Batch KeyColumnsOf(const TableSchema& schema, const Batch& rows);
+
 // A batch of keys in ascending order, NULL first.
 struct SortedKeys {
   // REQUIRES: at least one column, and all are flat.

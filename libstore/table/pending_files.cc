@@ -11,8 +11,9 @@ namespace stele {
 PendingFiles::~PendingFiles() {
   if (!id_ || outcome_ == Outcome::kUnknown) return;
   try {
-    if (outcome_ == Outcome::kAborted && created_ != 0) {
-      for (const std::string& name : names_) database_.data_files().Remove(name);
+    const bool aborted = outcome_ == Outcome::kAborted;
+    if (aborted ? created_ != 0 : !scratch_names_.empty()) {
+      for (const std::string& name : aborted ? names_ : scratch_names_) database_.data_files().Remove(name);
       database_.file_system().SyncDirectory(database_.paths().data());
     }
     database_.file_system().Remove(database_.paths().WriterFile(id_->text));
@@ -80,6 +81,11 @@ void PendingFiles::PostponeDiscards(const std::function<void()>& task) {
   task();
   const std::vector<FileRecord> files = *std::exchange(postponed_, std::nullopt);
   for (const FileRecord& file : files) Discard(file);
+}
+
+void PendingFiles::MarkScratch(const FileRecord& file) {
+  const std::lock_guard lock(mutex_);
+  scratch_names_.insert(file.name);
 }
 
 void PendingFiles::WaitUntilDurable() {

@@ -32,10 +32,14 @@ class PendingFiles {
   FileRecord Write(std::string_view suffix, uint64_t rows,
                    const std::function<uint64_t(WritableFile&)>& fill);
   void Discard(const FileRecord& file);
+  // The file is never committed, and goes with this object whatever the outcome.
+  void MarkScratch(const FileRecord& file);
   // Runs `task`, during which the files that it discards can still be read.
   void PostponeDiscards(const std::function<void()>& task);
 
-  // For all that was written and removed so far. A file may be read only after this.
+  // A file whose Write has returned may be read only after this, or after WaitUntilDurable.
+  void WaitUntilReadable() { syncs_.WaitForAll(); }
+  // For all that was written and removed so far.
   // REQUIRES: no Write is under way.
   void WaitUntilDurable();
   // Deletes the records of the retired files that Prepare removed. REQUIRES: WaitUntilDurable.
@@ -57,6 +61,7 @@ class PendingFiles {
   std::optional<WriterId> id_;
   uint64_t created_ = 0;
   std::set<std::string> names_;
+  std::set<std::string> scratch_names_;
   std::optional<std::vector<FileRecord>> postponed_;
   BackgroundSyncs syncs_;
 };

@@ -5,18 +5,30 @@
 #include <utility>
 
 namespace stele {
-namespace {
 
-// Nothing, for NULL, compares below every value.
-using Rank = std::optional<Int128>;
-
-Rank RankAt(const Column& sequence, size_t row) {
-  if (sequence.IsNull(row)) return std::nullopt;
-  return sequence.physical() == Physical::kInt64 ? sequence.values<int64_t>()[row]
-                                                 : sequence.values<Int128>()[row];
+SequenceRank RankOf(const Value& sequence) {
+  return sequence.is_null() ? SequenceRank() : sequence.integer();
 }
 
-}  // namespace
+Column ColumnOfRanks(Physical physical, std::span<const SequenceRank> ranks) {
+  Column sequence = Column::Allocate(physical, ranks.size());
+  uint8_t* nulls = nullptr;
+  for (size_t row = 0; row < ranks.size(); ++row) {
+    if (physical == Physical::kInt64) {
+      sequence.mutable_values<int64_t>()[row] = static_cast<int64_t>(ranks[row].value_or(0));
+    } else {
+      sequence.mutable_values<Int128>()[row] = ranks[row].value_or(0);
+    }
+    if (ranks[row]) continue;
+    if (nulls == nullptr) nulls = sequence.AllocateNulls();
+    nulls[row] = 1;
+  }
+  return sequence;
+}
+
+SequenceRank HighestRank(const TableSchema& schema, const Segment& segment) {
+  return RankOf(segment.Statistics(schema.columns[schema.sequence_column.value()].id).max);
+}
 
 void KeepWinners(const TableSchema& schema, const Column& sequence, SortedKeys& sorted) {
   const Array<uint8_t> repeats = sorted.MarkRepeats();
@@ -42,9 +54,8 @@ Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame or
   }
   // Most changes are newer than all that the segment holds, and win without a page being read.
   const uint32_t column_id = schema.columns[*schema.sequence_column].id;
-  const Value& stored_max = segment.Statistics(column_id).max;
-  const Rank highest = stored_max.is_null() ? Rank() : stored_max.integer();
-  const auto key_wins = [&](uint32_t key, const Rank& stored) {
+  const SequenceRank highest = HighestRank(schema, segment);
+  const auto key_wins = [&](uint32_t key, const SequenceRank& stored) {
     return keys_win_ties ? RankAt(sequence, key) >= stored : RankAt(sequence, key) > stored;
   };
   Losers losers;
@@ -68,7 +79,9 @@ Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame or
     }
   }
   // A bitmap takes ascending rows fastest.
-  std::inplace_merge(losers.rows.begin(), losers.rows.begin() + won_at_once, losers.rows.end());
+  if (std::is_sorted(matches.rows.begin(), matches.rows.end())) {
+    std::inplace_merge(losers.rows.begin(), losers.rows.begin() + won_at_once, losers.rows.end());
+  }
   return losers;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 
 #include "libstore/catalog/table_schema.h"
 #include "libstore/segment/segment.h"
@@ -9,6 +12,19 @@
 // Which of two rows with one key stays: the higher sequence, NULL being the lowest; on a tie, or
 // with no sequence column, the later row.
 namespace stele {
+
+// Nothing, for NULL, compares below every value.
+using SequenceRank = std::optional<Int128>;
+
+inline SequenceRank RankAt(const Column& sequence, size_t row) {
+  if (sequence.IsNull(row)) return std::nullopt;
+  return sequence.physical() == Physical::kInt64 ? sequence.values<int64_t>()[row]
+                                                 : sequence.values<Int128>()[row];
+}
+SequenceRank RankOf(const Value& sequence);
+Column ColumnOfRanks(Physical physical, std::span<const SequenceRank> ranks);
+// Of any row of the segment, live or not.
+SequenceRank HighestRank(const TableSchema& schema, const Segment& segment);
 
 // Keeps each key's winner. `sequence` is in input order, and is unused without a sequence column.
 void KeepWinners(const TableSchema& schema, const Column& sequence, SortedKeys& sorted);

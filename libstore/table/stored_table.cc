@@ -69,7 +69,7 @@ std::shared_ptr<const ColumnStatistics> StoredTable::MergeStatistics(uint32_t co
   for (const PartitionRecord& partition : partitions_) {
     for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
       for (const FileRecord& segment : TabletOf(partition, bucket).segments()) {
-        merged->Merge(files().OpenSegment(segment)->Statistics(column_id));
+        if (!segment.tombstones) merged->Merge(files().OpenSegment(segment)->Statistics(column_id));
       }
     }
   }
@@ -126,6 +126,7 @@ void StoredTable::FindRows(const Tablet& tablet, const Batch& keys, RowSpan requ
   KeyProbe probe(schema(), sorted.keys.Gather(distinct));
   for (size_t s = tablet.segments().size(); s-- > 0 && !probe.done();) {
     const FileRecord& file = tablet.segments()[s];
+    if (file.tombstones) continue;
     const std::shared_ptr<const Segment> segment = files().OpenSegment(file);
     const KeyMatches matches = probe.FindLive(*segment, [&] { return tablet.DeletedRows(file); });
     if (matches.keys.empty()) continue;

@@ -10,7 +10,7 @@ namespace stele {
 // What a segment, rowset, tablet or table holds.
 struct StorageTotals {
   uint64_t rows_live = 0;
-  uint64_t rows_deleted = 0;  // Stored, but replaced since.
+  uint64_t rows_deleted = 0;  // Stored, but replaced or deleted since; tombstones too.
   uint64_t bytes = 0;         // From a tablet up, delete bitmaps count too.
 
   StorageTotals& operator+=(const StorageTotals& other) {

@@ -82,6 +82,7 @@ struct TableScan::Impl {
              {}} {}
 
   void AddMorsels(const Tablet& tablet, const FileRecord& segment) {
+    if (segment.tombstones) return;
     if (tablet.DeletedCount(segment) == segment.rows) {
       pruned.delete_filtered += segment.rows;
       return;

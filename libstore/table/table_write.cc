@@ -11,6 +11,7 @@
 #include "libstore/table/bucket_hash.h"
 #include "libstore/table/change_marks.h"
 #include "libstore/table/database.h"
+#include "libstore/table/segment_layouts.h"
 
 namespace stele {
 namespace {
@@ -24,11 +25,6 @@ constexpr size_t kOwnBlockRows = 256;
 size_t BudgetBytes(const StoreOptions& options) {
   if (options.write_buffer_bytes != 0) return options.write_buffer_bytes;
   return std::min(size_t{256} << 20, MemoryLimit() / 8);
-}
-
-SegmentLayout LayoutOf(const TableSchema& schema) {
-  return {SegmentColumnsOf(schema), schema.key,
-          schema.is_keyed() ? schema.key : std::vector<size_t>()};
 }
 
 PartitionRecord OnlyPartition(const CatalogState& state, uint64_t table_id) {
@@ -73,8 +69,7 @@ TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogSta
       base_(base),
       definition_(GetRecord<TableRecord>(draft, TableRecord::Key(table_id))),
       partition_(OnlyPartition(draft, table_id)),
-      context_{definition_.schema, LayoutOf(definition_.schema), database.data_files(), files,
-               options},
+      context_{definition_.schema, LayoutOf(definition_.schema), database.data_files(), files, options, database.NowMicros()},
       empty_tablet_(database.data_files()),
       budget_bytes_(BudgetBytes(database.options())) {
   for (uint32_t bucket = 0; bucket < partition_.buckets; ++bucket) buckets_.emplace_back(context_);

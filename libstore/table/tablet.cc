@@ -54,7 +54,7 @@ TabletInfo Tablet::Describe() const {
     rowset.created_micros = record.created_micros;
     rowset.overlapping = record.overlapping;
     for (const FileRecord& file : record.segments) {
-      const uint64_t deleted = DeletedCount(file);
+      const uint64_t deleted = file.tombstones ? file.rows : DeletedCount(file);
       rowset.segments.push_back({{file.rows - deleted, deleted, file.bytes}, files_.PathOf(file)});
       rowset += rowset.segments.back();
     }

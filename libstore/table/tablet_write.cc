@@ -6,31 +6,37 @@
 
 #include "libstore/base/cancellation.h"
 #include "libstore/base/error.h"
-#include "libstore/base/threads.h"
+#include "libstore/column/sort_rows.h"
+#include "libstore/table/segment_layouts.h"
 
 namespace stele {
 namespace {
 
-constexpr size_t kRowsWorthThreads = 16'384;
-
-void ForEachColumn(size_t columns, size_t rows, const std::function<void(size_t)>& task) {
-  if (rows >= kRowsWorthThreads) {
-    ParallelFor(columns, task);
-    return;
-  }
-  for (size_t c = 0; c < columns; ++c) task(c);
+std::vector<Value> KeyAt(const Batch& rows, std::span<const size_t> key, size_t row) {
+  std::vector<Value> values;
+  for (const size_t column : key) values.push_back(rows.columns[column].ValueAt(row));
+  return values;
 }
 
-std::vector<Value> KeyAt(const TableSchema& schema, const Batch& rows, size_t row) {
-  std::vector<Value> key;
-  for (const size_t column : schema.key) key.push_back(rows.columns[column].ValueAt(row));
-  return key;
+Batch SortedBy(Batch rows, std::span<const size_t> columns) {
+  std::vector<SortColumn> keys;
+  for (const size_t c : columns) keys.push_back({rows.columns[c], SortOrder()});
+  const Array<uint32_t> order = SortRows(keys);
+  ForEachColumn(rows.columns.size(), rows.rows,
+                [&](size_t c) { rows.columns[c] = rows.columns[c].Gather(order); });
+  return rows;
 }
 
 uint64_t RowsIn(std::span<const FileRecord> files) {
   uint64_t rows = 0;
   for (const FileRecord& file : files) rows += file.rows;
   return rows;
+}
+
+std::unordered_set<std::string_view> NamesOf(std::span<const FileRecord> files) {
+  std::unordered_set<std::string_view> names;
+  for (const FileRecord& file : files) names.insert(file.name);
+  return names;
 }
 
 // The positions below `count` that `excluded` does not hold.
@@ -50,8 +56,12 @@ Array<uint32_t> RowsOutside(const Array<uint64_t>& excluded, size_t count) {
 void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
   ThrowIfCancelled();
   const TableSchema& schema = context_.schema;
-  if (stretch.parts.size() != schema.columns.size()) {
-    Fail(ErrorCode::kUnsupported, "deletes and partial updates are not supported");
+  if (stretch.parts.size() != schema.columns.size() || context_.options.merge_condition ||
+      schema.model == KeyModel::kAggregate) {
+    log_.Add(std::move(stretch));
+    const std::lock_guard lock(mutex_);
+    base_ = &base;
+    return;
   }
   Batch rows{std::vector<Column>(schema.columns.size()), stretch.rows};
   const auto take = [&](size_t c) {
@@ -74,8 +84,9 @@ void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
     rows.rows = sorted->keys.rows;
   }
 
-  OwnSegment segment{{}, stretch.start, {}, {}};
-  if (rows.rows != 0) {
+  const size_t kept = rows.rows;
+  OwnSegment segment;
+  if (kept != 0) {
     ForEachColumn(rows.columns.size(), rows.rows, [&](size_t c) {
       if (const auto key = std::ranges::find(schema.key, c); key != schema.key.end()) {
         rows.columns[c] = sorted->keys.columns[key - schema.key.begin()];
@@ -85,15 +96,33 @@ void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
       }
     });
     sorted.reset();
-    segment.first_key = KeyAt(schema, rows, 0);
-    segment.last_key = KeyAt(schema, rows, rows.rows - 1);
-    segment.file = context_.pending_files.Write(kSegmentSuffix, rows.rows, [&](WritableFile& file) {
-      return WriteSegment(context_.layout, rows, file);
-    });
+    segment = WriteRows(std::move(rows), stretch.start);
   }
   const std::lock_guard lock(mutex_);
-  rows_dropped_ += stretch.rows - rows.rows;
-  if (rows.rows != 0) segments_.push_back(std::move(segment));
+  rows_dropped_ += stretch.rows - kept;
+  if (kept != 0) segments_.push_back(std::move(segment));
+}
+
+TabletWrite::OwnSegment TabletWrite::WriteRows(Batch rows, InputPlace start) const {
+  const TableSchema& schema = context_.schema;
+  OwnSegment segment{{}, start, KeyAt(rows, schema.key, 0), KeyAt(rows, schema.key, rows.rows - 1)};
+  if (!schema.order_by.empty()) rows = SortedBy(std::move(rows), schema.order_by);
+  segment.file = context_.pending_files.Write(kSegmentSuffix, rows.rows, [&](WritableFile& file) {
+    return WriteSegment(context_.layout, rows, file);
+  });
+  return segment;
+}
+
+TabletWrite::OwnSegment TabletWrite::WriteTombstones(const Batch& tombstones) const {
+  const SegmentLayout layout = TombstoneLayoutOf(context_.schema);
+  FileRecord record = context_.pending_files.Write(
+      kSegmentSuffix, tombstones.rows,
+      [&](WritableFile& file) { return WriteSegment(layout, tombstones, file); });
+  record.tombstones = true;
+  return {std::move(record),
+          {},
+          KeyAt(tombstones, layout.primary_key, 0),
+          KeyAt(tombstones, layout.primary_key, tombstones.rows - 1)};
 }
 
 void TabletWrite::CompeteWithBase(SortedKeys& sorted, const Column& sequence, const Tablet& base) {
@@ -118,16 +147,21 @@ void TabletWrite::CompeteWithBase(SortedKeys& sorted, const Column& sequence, co
 
 bool TabletWrite::EndFlushes() {
   std::ranges::sort(segments_, {}, &OwnSegment::start);
+  return log_.empty() && SegmentsOverlap();
+}
+
+bool TabletWrite::SegmentsOverlap() const {
   for (size_t s = 1; s < segments_.size(); ++s) {
     const std::vector<Value>& last = segments_[s - 1].last_key;
     const std::vector<Value>& first = segments_[s].first_key;
-    overlapping_ |= context_.schema.is_keyed() ? !(last < first) : first < last;
+    if (context_.schema.is_keyed() ? !(last < first) : first < last) return true;
   }
-  return overlapping_;
+  return false;
 }
 
 void TabletWrite::SettleOwnSegments() {
-  if (!overlapping_) return;
+  if (!log_.empty()) return MergeLog();
+  if (!SegmentsOverlap()) return;
   const Tablet nothing_committed(context_.data_files);
   for (size_t later = 1; later < segments_.size(); ++later) {
     const OwnSegment& source = segments_[later];
@@ -144,13 +178,19 @@ void TabletWrite::Compete(const FileRecord& source, KeysCame order,
                           std::span<const FileRecord> others, const Tablet& committed) {
   if (others.empty()) return;
   const TableSchema& schema = context_.schema;
-  const Array<uint32_t> live =
+  Array<uint32_t> live =
       RowsOutside(DeadRows(source, committed).ToMask(source.rows), source.rows);
   if (live.empty()) return;
   const std::shared_ptr<const Segment> stored = context_.data_files.OpenSegment(source);
   const auto read = [&](size_t c) { return stored->Read(schema.columns[c].id, live).Flatten(); };
   Batch keys{{}, live.size()};
   for (const size_t c : schema.key) keys.columns.push_back(read(c));
+  if (!schema.order_by.empty()) {
+    SortedKeys sorted(keys);
+    for (uint32_t& row : sorted.input_rows) row = live[row];
+    live = std::move(sorted.input_rows);
+    keys = std::move(sorted.keys);
+  }
   std::optional<Column> sequence;
 
   KeyProbe probe(schema, std::move(keys));
@@ -168,13 +208,11 @@ void TabletWrite::Compete(const FileRecord& source, KeysCame order,
   }
 }
 
-void TabletWrite::Rebase(const Tablet& base, const Tablet& latest) {
-  if (latest.record().version == base.record().version) return;
-  std::unordered_set<std::string_view> gone;
-  for (const FileRecord& file : base.segments()) gone.insert(file.name);
+void TabletWrite::CompeteWithAdded(const Tablet& base, const Tablet& latest) {
+  const std::unordered_set<std::string_view> known = NamesOf(base.segments());
   std::vector<FileRecord> added;
   for (const FileRecord& file : latest.segments()) {
-    if (gone.erase(file.name) == 0) added.push_back(file);
+    if (!known.contains(file.name)) added.push_back(file);
   }
   // The smaller side is read, and the larger one probed.
   const std::vector<FileRecord> own = OwnFiles();
@@ -183,13 +221,83 @@ void TabletWrite::Rebase(const Tablet& base, const Tablet& latest) {
   } else {
     for (const FileRecord& file : added) Compete(file, KeysCame::kEarlier, own, latest);
   }
+}
 
+void TabletWrite::MergeLog() {
+  // What a stretch of whole rows dropped would have been replaced or refused here too.
+  for (const OwnSegment& segment : segments_) log_.Adopt(segment.start, segment.file);
+  segments_.clear();
+  marks_.clear();
+  for (ChangeLog::Run& run : log_.SortedRuns()) {
+    run.superseding.Add(Merge(ChangesByKey(context_.schema, log_.Load(run)), *base_));
+  }
+}
+
+void TabletWrite::MergeLogAgain(const Tablet& base, const Tablet& latest) {
+  const TableSchema& schema = context_.schema;
+  for (OwnSegment& segment : segments_) segment.is_outdated = true;
+  for (ChangeLog::Run& run : log_.SortedRuns()) {
+    ChangesByKey changes(schema, log_.Load(run));
+    const auto find_committed = [&](const Tablet& tablet) {
+      return StoredRows(schema, changes.keys(), tablet.segments(), context_.data_files,
+                        [&](const FileRecord& segment) { return tablet.DeletedRows(segment); });
+    };
+    const Array<uint32_t> moved = find_committed(base).KeysThatMovedIn(find_committed(latest));
+    if (moved.empty()) continue;
+    changes.Keep(moved);
+
+    FindLive(changes.keys(), ReadableOwnFiles(true), latest)
+        .ForEachSegment(AllRows(moved.size()),
+                        [&](const FileRecord& segment, RowSpan rows) { Mark(segment, rows); });
+    DeleteBitmap redone;
+    redone.Add(changes.groups().members);
+    run.superseding.Subtract(redone);
+    run.superseding.Add(Merge(changes, latest));
+  }
+}
+
+Array<uint32_t> TabletWrite::Merge(const ChangesByKey& changes, const Tablet& committed) {
+  std::vector<FileRecord> segments = committed.segments();
+  for (FileRecord& file : ReadableOwnFiles(false)) segments.push_back(std::move(file));
+  const StoredRows stored = FindLive(changes.keys(), segments, committed);
+  MergedRows merged = MergeRows(context_, changes, stored, committed.segments().size());
+  stored.ForEachSegment(merged.changed_keys,
+                        [&](const FileRecord& segment, RowSpan rows) { Mark(segment, rows); });
+  if (merged.rows.rows != 0) segments_.push_back(WriteRows(std::move(merged.rows), {}));
+  if (merged.tombstones.rows != 0) segments_.push_back(WriteTombstones(merged.tombstones));
+  DropDeadSegments();
+  return std::move(merged.superseding);
+}
+
+StoredRows TabletWrite::FindLive(const Batch& keys, std::span<const FileRecord> segments,
+                                 const Tablet& committed) const {
+  return {context_.schema, keys, segments, context_.data_files,
+          [&](const FileRecord& segment) { return DeadRows(segment, committed); }};
+}
+
+void TabletWrite::DropDeadSegments() {
+  std::erase_if(segments_, [&](const OwnSegment& segment) {
+    if (MarkedIn(segment.file) != segment.file.rows) return false;
+    marks_.erase(segment.file.name);
+    context_.pending_files.Discard(segment.file);
+    return true;
+  });
+}
+
+void TabletWrite::Rebase(const Tablet& base, const Tablet& latest) {
+  if (latest.record().version == base.record().version) return;
+  if (log_.empty()) {
+    CompeteWithAdded(base, latest);
+  } else {
+    MergeLogAgain(base, latest);
+  }
   // Others may have deleted the same rows, or merged their segments away.
+  const std::unordered_set<std::string_view> remaining = NamesOf(latest.segments());
   for (const FileRecord& file : base.segments()) {
     const auto marked = marks_.find(file.name);
     if (marked == marks_.end()) continue;
     marked->second.Subtract(latest.DeletedRows(file));
-    if (gone.contains(file.name) || marked->second.count() == 0) marks_.erase(marked);
+    if (!remaining.contains(file.name) || marked->second.count() == 0) marks_.erase(marked);
   }
   WriteDeletes(latest);
 }
@@ -201,9 +309,12 @@ void TabletWrite::WriteDeletes(const Tablet& tablet) {
 void TabletWrite::Publish(CatalogEdit& edit, uint64_t table_id, uint64_t tablet_id,
                           int64_t now_micros, std::vector<FileRecord>& retired) const {
   delete_layer_.Publish(edit, table_id, tablet_id, retired);
+  if (segments_.empty()) return;
   const uint64_t version = edit.version();
   const std::string key = RowsetRecord::Key(table_id, tablet_id, version);
-  RowsetRecord rowset{version, version, now_micros, overlapping_, OwnFiles()};
+  const bool overlapping =
+      context_.schema.order_by.empty() ? SegmentsOverlap() : segments_.size() > 1;
+  RowsetRecord rowset{version, version, now_micros, overlapping, OwnFiles()};
   // A transaction's writes to one tablet share a rowset.
   if (const auto earlier = FindRecord<RowsetRecord>(edit, key)) {
     rowset.segments.insert(rowset.segments.begin(), earlier->segments.begin(),
@@ -216,23 +327,33 @@ void TabletWrite::Publish(CatalogEdit& edit, uint64_t table_id, uint64_t tablet_
 void TabletWrite::Discard() {
   for (const OwnSegment& segment : segments_) context_.pending_files.Discard(segment.file);
   segments_.clear();
+  log_.Clear();
 }
 
-uint64_t TabletWrite::rows_stored() const { return RowsIn(OwnFiles()); }
+uint64_t TabletWrite::rows_stored() const {
+  uint64_t rows = 0;
+  for (const OwnSegment& segment : segments_) rows += segment.file.tombstones ? 0 : segment.file.rows;
+  return rows;
+}
 
 uint64_t TabletWrite::rows_marked() const {
   uint64_t rows = 0;
-  for (const auto& [segment, marked] : marks_) rows += marked.count();
+  for (const auto& [segment, marked] : marks_) {
+    if (!marked_tombstones_.contains(segment)) rows += marked.count();
+  }
   return rows;
 }
 
 uint64_t TabletWrite::rows_superseded() const {
+  if (!log_.empty()) return rows_dropped_ + log_.rows_superseded();
   uint64_t rows = rows_dropped_;
-  for (const OwnSegment& segment : segments_) {
-    const auto marked = marks_.find(segment.file.name);
-    if (marked != marks_.end()) rows += marked->second.count();
-  }
+  for (const OwnSegment& segment : segments_) rows += MarkedIn(segment.file);
   return rows;
+}
+
+uint64_t TabletWrite::MarkedIn(const FileRecord& segment) const {
+  const auto marked = marks_.find(segment.name);
+  return marked == marks_.end() ? 0 : marked->second.count();
 }
 
 DeleteBitmap TabletWrite::DeadRows(const FileRecord& segment, const Tablet& committed) const {
@@ -250,11 +371,21 @@ void TabletWrite::Mark(const FileRecord& segment, RowSpan rows) {
   marked.Add(rows);
   const std::lock_guard lock(mutex_);
   marks_[segment.name].Add(marked);
+  if (segment.tombstones) marked_tombstones_.insert(segment.name);
 }
 
 std::vector<FileRecord> TabletWrite::OwnFiles() const {
   std::vector<FileRecord> files;
   for (const OwnSegment& segment : segments_) files.push_back(segment.file);
+  return files;
+}
+
+std::vector<FileRecord> TabletWrite::ReadableOwnFiles(bool outdated) const {
+  std::vector<FileRecord> files;
+  for (const OwnSegment& segment : segments_) {
+    if (segment.is_outdated == outdated) files.push_back(segment.file);
+  }
+  if (!files.empty()) context_.pending_files.WaitUntilReadable();
   return files;
 }
 

@@ -15,6 +15,10 @@ Arrivals Arrivals::Everything() {
   return all;
 }
 
+bool Arrivals::is_everything() const {
+  return NextMissing(0) == std::numeric_limits<uint64_t>::max();
+}
+
 void Arrivals::Add(uint64_t position) {
   Ensure(NextMissing(position) == position, "each position is appended once");
   const uint64_t end = NextMissing(position + 1);
@@ -95,7 +99,7 @@ Stretch WriteBuffer::Take(const Arrivals& arrivals) {
   if (range.rows == 0) return {};
   SealSharedBlock();
 
-  Stretch stretch{runs_[range.begin].place, range.rows, 0, {}};
+  Stretch stretch{runs_[range.begin].place, range.rows, 0, arrivals.is_everything(), {}};
   size_t columns = 0;
   for (size_t i = range.begin; i < range.end; ++i) {
     columns = std::max(columns, runs_[i].block->columns.size());

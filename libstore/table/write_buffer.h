@@ -29,6 +29,7 @@ class Arrivals {
   static Arrivals Everything();
 
   void Add(uint64_t position);
+  bool is_everything() const;
   // The first position, from `position` on, that has not arrived.
   uint64_t NextMissing(uint64_t position) const;
 
@@ -42,6 +43,7 @@ struct Stretch {
   InputPlace start;
   size_t rows = 0;
   size_t bytes = 0;
+  bool ends_input = false;  // It was taken after the last row had arrived.
   std::vector<std::vector<Column>> parts;  // By column, with change marks if any row has them.
 
   // Joins a column's parts and frees them. Threads may take different columns.

@@ -1,0 +1,26 @@
+#include "libstore/table/segment_layouts.h"
+
+#include <vector>
+
+#include "libstore/table/stored_table.h"
+
+namespace stele {
+
+SegmentLayout LayoutOf(const TableSchema& schema) {
+  return {SegmentColumnsOf(schema), schema.sort_key(),
+          schema.is_keyed() ? schema.key : std::vector<size_t>()};
+}
+
+SegmentLayout TombstoneLayoutOf(const TableSchema& schema) {
+  const std::vector<SegmentColumn> columns = SegmentColumnsOf(schema);
+  SegmentLayout layout;
+  for (const size_t c : schema.key) {
+    layout.primary_key.push_back(layout.columns.size());
+    layout.columns.push_back(columns[c]);
+  }
+  layout.columns.push_back(columns[schema.sequence_column.value()]);
+  layout.sort_key = layout.primary_key;
+  return layout;
+}
+
+}  // namespace stele
