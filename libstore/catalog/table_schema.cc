@@ -86,7 +86,8 @@ void ValidatePositions(const TableSchema& schema, const std::vector<size_t>& pos
 void ValidateKey(const TableSchema& schema) {
   ValidatePositions(schema, schema.key, "the key");
   if (schema.is_keyed() && schema.key.empty()) {
-    Fail(ErrorCode::kInvalid, "a UNIQUE, PRIMARY or AGGREGATE KEY table needs at least one key column");
+    Fail(ErrorCode::kInvalid,
+         "a UNIQUE, PRIMARY or AGGREGATE KEY table needs at least one key column");
   }
   for (const size_t position : schema.key) {
     const ColumnSchema& column = schema.columns[position];
@@ -160,9 +161,10 @@ void ValidateAggregations(const TableSchema& schema) {
     const std::string name = QuoteForMessage(column.name);
     const bool is_folded = schema.model == KeyModel::kAggregate && !Contains(schema.key, i);
     if (is_folded && column.aggregation == Aggregation::kNone) {
-      Fail(ErrorCode::kInvalid,
-           "value column {} of an AGGREGATE table needs an aggregation type, such as SUM or REPLACE",
-           name);
+      Fail(
+          ErrorCode::kInvalid,
+          "value column {} of an AGGREGATE table needs an aggregation type, such as SUM or REPLACE",
+          name);
     }
     if (!is_folded && column.aggregation != Aggregation::kNone) {
       Fail(ErrorCode::kInvalid,

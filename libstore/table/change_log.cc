@@ -39,8 +39,9 @@ FileRecord ChangeLog::Spill(Batch rows) const {
   for (uint32_t id = kLastColumnId; layout.columns.size() < rows.columns.size(); --id) {
     layout.columns.push_back({id, DataType::BigInt()});
   }
-  FileRecord file = context_.pending_files.Write(
-      kSegmentSuffix, rows.rows, [&](WritableFile& out) { return WriteSegment(layout, rows, out); });
+  FileRecord file = context_.pending_files.Write(kSegmentSuffix, rows.rows, [&](WritableFile& out) {
+    return WriteSegment(layout, rows, out);
+  });
   context_.pending_files.MarkScratch(file);
   return file;
 }

@@ -13,7 +13,8 @@ PendingFiles::~PendingFiles() {
   try {
     const bool aborted = outcome_ == Outcome::kAborted;
     if (aborted ? created_ != 0 : !scratch_names_.empty()) {
-      for (const std::string& name : aborted ? names_ : scratch_names_) database_.data_files().Remove(name);
+      for (const std::string& name : aborted ? names_ : scratch_names_)
+        database_.data_files().Remove(name);
       database_.file_system().SyncDirectory(database_.paths().data());
     }
     database_.file_system().Remove(database_.paths().WriterFile(id_->text));

@@ -101,10 +101,10 @@ class RowMerger {
   struct KeyState {
     uint32_t key = 0;
     bool has_row = false;
-    bool is_own = false;        // This write made or changed the row.
+    bool is_own = false;  // This write made or changed the row.
     bool builds_on_stored = false;
-    SequenceRank rank = {};     // Of the row, or else of the delete.
-    uint32_t condition = 0;     // Among conditions_.
+    SequenceRank rank = {};  // Of the row, or else of the delete.
+    uint32_t condition = 0;  // Among conditions_.
   };
 
   bool HasStoredRow(uint32_t key) const {
@@ -143,8 +143,8 @@ class RowMerger {
     for (uint32_t key = 0; key < changes_.keys().rows; ++key) {
       if (HasStoredRow(key)) keys.push_back(key);
     }
-    conditions_ = Candidates::Join(schema_.columns[c], input_.columns[c], stored_.Read(c, keys),
-                                   now_micros_);
+    conditions_ =
+        Candidates::Join(schema_.columns[c], input_.columns[c], stored_.Read(c, keys), now_micros_);
   }
 
   // REQUIRES: called for each key in turn.

@@ -31,9 +31,10 @@ Array<uint32_t> StoredRows::KeysThatMovedIn(const StoredRows& other) const {
   for (uint32_t key = 0; key < row_of_.size(); ++key) {
     const Source* const here = SourceOf(key);
     const Source* const there = other.SourceOf(key);
-    const bool stayed = here == nullptr || there == nullptr
-                            ? here == there
-                            : row_of_[key] == other.row_of_[key] && here->file.name == there->file.name;
+    const bool stayed =
+        here == nullptr || there == nullptr
+            ? here == there
+            : row_of_[key] == other.row_of_[key] && here->file.name == there->file.name;
     if (!stayed) moved.push_back(key);
   }
   return moved;

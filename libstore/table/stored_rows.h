@@ -33,7 +33,8 @@ class StoredRows {
   const Source* SourceOf(uint32_t key) const {
     return source_of_[key] == kAbsent ? nullptr : &sources_[source_of_[key]];
   }
-  // Those that `other`, a search for the same keys, found elsewhere, or that only one of them found.
+  // Those that `other`, a search for the same keys, found elsewhere, or that only one of them
+  // found.
   Array<uint32_t> KeysThatMovedIn(const StoredRows& other) const;
 
   // A flat column with a value for each of `keys`. Threads may read at once.

@@ -69,7 +69,9 @@ TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogSta
       base_(base),
       definition_(GetRecord<TableRecord>(draft, TableRecord::Key(table_id))),
       partition_(OnlyPartition(draft, table_id)),
-      context_{definition_.schema, LayoutOf(definition_.schema), database.data_files(), files, options, database.NowMicros()},
+      context_{
+          definition_.schema,  LayoutOf(definition_.schema), database.data_files(), files, options,
+          database.NowMicros()},
       empty_tablet_(database.data_files()),
       budget_bytes_(BudgetBytes(database.options())) {
   for (uint32_t bucket = 0; bucket < partition_.buckets; ++bucket) buckets_.emplace_back(context_);

@@ -178,8 +178,7 @@ void TabletWrite::Compete(const FileRecord& source, KeysCame order,
                           std::span<const FileRecord> others, const Tablet& committed) {
   if (others.empty()) return;
   const TableSchema& schema = context_.schema;
-  Array<uint32_t> live =
-      RowsOutside(DeadRows(source, committed).ToMask(source.rows), source.rows);
+  Array<uint32_t> live = RowsOutside(DeadRows(source, committed).ToMask(source.rows), source.rows);
   if (live.empty()) return;
   const std::shared_ptr<const Segment> stored = context_.data_files.OpenSegment(source);
   const auto read = [&](size_t c) { return stored->Read(schema.columns[c].id, live).Flatten(); };
@@ -332,7 +331,8 @@ void TabletWrite::Discard() {
 
 uint64_t TabletWrite::rows_stored() const {
   uint64_t rows = 0;
-  for (const OwnSegment& segment : segments_) rows += segment.file.tombstones ? 0 : segment.file.rows;
+  for (const OwnSegment& segment : segments_)
+    rows += segment.file.tombstones ? 0 : segment.file.rows;
   return rows;
 }
 

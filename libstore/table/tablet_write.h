@@ -22,8 +22,8 @@ namespace stele {
 // The steps are taken in the order below. Only Flush may run on several threads at once.
 //
 // Whole rows only compete: each stretch becomes a segment at once, and losers are marked. Once the
-// tablet has a delete, a partial update, a merge condition or an aggregation, the outcome depends on
-// the order of all its rows, so they are logged, and merged with the stored rows at the end.
+// tablet has a delete, a partial update, a merge condition or an aggregation, the outcome depends
+// on the order of all its rows, so they are logged, and merged with the stored rows at the end.
 class TabletWrite {
  public:
   explicit TabletWrite(const WriteContext& context) : context_(context), log_(context) {}

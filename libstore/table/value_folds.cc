@@ -62,10 +62,12 @@ Column SumExact(const ColumnSchema& column, const Column& values, RowGroups grou
     Int128 sum = 0;
     bool wrapped = false;
     for (const uint32_t row : groups[group]) {
-      if (!values.IsNull(row)) wrapped |= __builtin_add_overflow(sum, values.values<T>()[row], &sum);
+      if (!values.IsNull(row))
+        wrapped |= __builtin_add_overflow(sum, values.values<T>()[row], &sum);
     }
     if (wrapped || sum < smallest || sum > largest) {
-      Fail(ErrorCode::kOverflow, "the SUM of column {} for key {} does not fit {}; widen the column",
+      Fail(ErrorCode::kOverflow,
+           "the SUM of column {} for key {} does not fit {}; widen the column",
            QuoteForMessage(column.name), describe_key(group), ToString(column.type));
     }
     return static_cast<T>(sum);

@@ -43,7 +43,7 @@ struct Stretch {
   InputPlace start;
   size_t rows = 0;
   size_t bytes = 0;
-  bool ends_input = false;  // It was taken after the last row had arrived.
+  bool ends_input = false;                 // It was taken after the last row had arrived.
   std::vector<std::vector<Column>> parts;  // By column, with change marks if any row has them.
 
   // Joins a column's parts and frees them. Threads may take different columns.
