@@ -6,30 +6,13 @@
 #include <vector>
 
 #include "libstore/base/names.h"
+#include "libstore/catalog/sql_text.h"
 #include "libstore/column/value_text.h"
 
 namespace stele {
 namespace {
 
 constexpr std::string_view kSequenceProperty = "function_column.sequence_col";
-
-std::string QuoteName(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + '`';
-}
-
-std::string QuoteText(std::string_view text) {
-  constexpr std::string_view kEscaped{"\0\n\r\t\\'", 6};
-  constexpr std::string_view kLetters = "0nrt\\'";
-  std::string quoted = "'";
-  for (const char c : text) {
-    const size_t escape = kEscaped.find(c);
-    if (escape != kEscaped.npos) quoted += '\\';
-    quoted += escape != kEscaped.npos ? kLetters[escape] : c;
-  }
-  return quoted + '\'';
-}
 
 std::string NameList(const std::vector<std::string>& names) {
   std::string list;

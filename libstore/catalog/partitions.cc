@@ -72,11 +72,15 @@ void Exchange(CatalogEdit& edit, uint64_t table_id, const PartitionRecord* befor
 
 }  // namespace
 
-std::vector<PartitionRecord> ListPartitions(const CatalogState& state, uint64_t table_id) {
-  auto partitions = ScanRecords<PartitionRecord>(state, PartitionRecord::Of(table_id));
+void SortPartitions(std::vector<PartitionRecord>& partitions) {
   std::ranges::sort(partitions, {}, [](const PartitionRecord& partition) {
     return std::tie(partition.temporary, partition.bounds.upper, partition.bounds.values);
   });
+}
+
+std::vector<PartitionRecord> ListPartitions(const CatalogState& state, uint64_t table_id) {
+  auto partitions = ScanRecords<PartitionRecord>(state, PartitionRecord::Of(table_id));
+  SortPartitions(partitions);
   return partitions;
 }
 

@@ -18,6 +18,7 @@ inline constexpr uint64_t kMaxPartitions = 100'000;  // Of a table.
 inline constexpr size_t kMaxNewPartitions = 4096;    // Of a statement or a load.
 
 // By ascending bounds, with the temporary ones last.
+void SortPartitions(std::vector<PartitionRecord>& partitions);
 std::vector<PartitionRecord> ListPartitions(const CatalogState& state, uint64_t table_id);
 // Ignores letter case, and finds a partition of either kind.
 std::optional<PartitionRecord> FindPartition(const CatalogState& state, uint64_t table_id,

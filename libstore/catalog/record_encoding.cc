@@ -99,7 +99,7 @@ STELE_FIELDS(DataType, id, precision, scale, length)
 STELE_FIELDS(ColumnSchema, id, name, type, nullable, default_kind, default_value, comment,
              aggregation, backfill_value, auto_increment_start, generated_as,
              on_update_current_timestamp, hidden)
-STELE_FIELDS(Partitioning, kind, columns, automatic, unit, step)
+STELE_FIELDS(Partitioning, kind, columns, automatic, unit, step, doris_names)
 STELE_FIELDS(TableSchema, columns, model, key, bucket_columns, buckets, sequence_column, comment,
              properties, order_by, partitioning)
 STELE_FIELDS(ViewDefinition, query, default_database, column_names, comment)

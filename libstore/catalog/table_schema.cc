@@ -6,6 +6,7 @@
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 #include "libstore/catalog/aggregation_names.h"
+#include "libstore/catalog/partition_rules.h"
 #include "libstore/column/calendar.h"
 
 namespace stele {
@@ -246,6 +247,8 @@ void TableSchema::Validate() const {
   ValidateOrder(*this);
   ValidateAggregations(*this);
   ValidateDistribution(*this);
+  ValidatePositions(*this, partitioning.columns, "PARTITION BY");
+  ValidatePartitioning(*this);
   if (sequence_column) ValidateSequence(*this, *sequence_column);
 }
 

@@ -91,6 +91,7 @@ struct Partitioning {
   bool automatic = false;
   Unit unit = Unit::kNone;
   uint32_t step = 1;
+  bool doris_names = false;  // For the partitions that it adds; otherwise StarRocks's.
 };
 
 // All lists of columns are positions in `columns`.

@@ -5,8 +5,9 @@
 
 namespace stele {
 
-PositionedTable::PositionedTable(std::shared_ptr<const TableSnapshot> table)
-    : table_(std::move(table)), schema_(table_->schema()) {
+PositionedTable::PositionedTable(std::shared_ptr<const TableSnapshot> table,
+                                 std::shared_ptr<const PositionedTable> numbering)
+    : table_(std::move(table)), numbering_(std::move(numbering)), schema_(table_->schema()) {
   ColumnSchema& position = schema_.columns.emplace_back();
   position.type = DataType::BigInt();
   position.nullable = false;
@@ -21,6 +22,7 @@ const ColumnStatistics& PositionedTable::Statistics(size_t column) const {
 }
 
 int64_t PositionedTable::FirstPositionOf(const Tablet& tablet, const FileRecord& file) const {
+  if (numbering_ != nullptr) return numbering_->FirstPositionOf(tablet, file);
   const std::lock_guard lock(mutex_);
   const auto [number, is_new] = numbers_.try_emplace(&file, static_cast<int64_t>(segments_.size()));
   if (is_new) segments_.push_back({&tablet, &file});

@@ -19,7 +19,9 @@ class PositionedTable final : public TableSnapshot {
     const FileRecord* file;
   };
 
-  explicit PositionedTable(std::shared_ptr<const TableSnapshot> table);
+  // With `numbering`, `table` is some partitions of that one's table, and gives the same positions.
+  explicit PositionedTable(std::shared_ptr<const TableSnapshot> table,
+                           std::shared_ptr<const PositionedTable> numbering = nullptr);
 
   uint64_t id() const override { return table_->id(); }
   const TableName& name() const override { return table_->name(); }
@@ -41,6 +43,7 @@ class PositionedTable final : public TableSnapshot {
   static constexpr int kRowBits = 32;
 
   const std::shared_ptr<const TableSnapshot> table_;
+  const std::shared_ptr<const PositionedTable> numbering_;
   TableSchema schema_;
   ColumnStatistics position_statistics_;
 

@@ -1,6 +1,7 @@
 #include "libstore/table/removal_step.h"
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 #include <unordered_set>
 #include <utility>
@@ -8,6 +9,8 @@
 
 #include "libstore/base/threads.h"
 #include "libstore/catalog/definitions.h"
+#include "libstore/catalog/partition_index.h"
+#include "libstore/catalog/partitions.h"
 #include "libstore/table/moved_rows.h"
 
 namespace stele {
@@ -28,6 +31,7 @@ void RemovalStep::Remove(const Column& positions) {
     const std::lock_guard lock(mutex_);
     TabletRemoval& removal = tablets_[tablet->id()];
     removal.base = tablet;
+    removal.partition = &table_->stored().PartitionOf(*tablet);
     removal.marks[file->name].Add(rows);
   }
 }
@@ -42,12 +46,6 @@ uint64_t RemovalStep::rows_removed() const {
 
 void RemovalStep::Finish() {
   const StoredTable& base = table_->stored();
-  for (const PartitionRecord& partition : base.partitions()) {
-    const auto end = tablets_.lower_bound(partition.first_tablet_id + partition.buckets);
-    for (auto tablet = tablets_.lower_bound(partition.first_tablet_id); tablet != end; ++tablet) {
-      tablet->second.partition = partition;
-    }
-  }
   ForEachTablet([&](TabletRemoval& removal) {
     removal.layer.Write(removal.marks, *removal.base, base.files(), files_);
   });
@@ -60,10 +58,9 @@ void RemovalStep::Rebase(const StoredTable& latest, const std::function<bool()>&
 
 void RemovalStep::RebaseTablet(TabletRemoval& removal, const StoredTable& latest) {
   const Tablet& base = *removal.base;
-  // A tablet that was dropped reads as empty, so its rows are not found.
-  const Tablet& tablet = latest.TabletOf(
-      removal.partition, static_cast<uint32_t>(base.id() - removal.partition.first_tablet_id));
-  if (tablet.record().version == base.record().version) return;
+  const Tablet& tablet =
+      latest.TabletOf(PartitionIn(latest.state(), latest.id(), removal), removal.bucket());
+  if (tablet.id() == base.id() && tablet.record().version == base.record().version) return;
 
   std::unordered_set<std::string_view> gone;
   for (const FileRecord& file : base.segments()) gone.insert(file.name);
@@ -97,19 +94,22 @@ void RemovalStep::RebaseTablet(TabletRemoval& removal, const StoredTable& latest
 void RemovalStep::Publish(CatalogEdit& edit, uint64_t table_id) const {
   std::vector<FileRecord> retired;
   for (const auto& [id, removal] : tablets_) {
-    const std::string key = PartitionRecord::Key(table_id, removal.partition.id);
-    auto partition = FindRecord<PartitionRecord>(edit, key);
-    if (!partition) FailRowsChanged(table_->name());
-    partition->data_version = edit.version();
-    edit.Put(key, EncodeRecord(*partition));
-    removal.layer.Publish(edit, table_id, id, retired);
+    PartitionRecord partition = PartitionIn(edit, table_id, removal);
+    removal.layer.Publish(edit, table_id, partition.first_tablet_id + removal.bucket(), retired);
+    for (const auto& [segment, marked] : removal.marks) partition.rows_live -= marked.count();
+    partition.data_version = edit.version();
+    UpdatePartition(edit, table_id, partition);
   }
-  auto table = GetRecord<TableStateRecord>(edit, TableStateRecord::Key(table_id));
-  table.version = edit.version();
-  table.stamp = RandomId();
-  table.rows_live -= rows_removed();
-  edit.Put(TableStateRecord::Key(table_id), EncodeRecord(table));
   RetireFiles(edit, table_id, retired);
+}
+
+PartitionRecord RemovalStep::PartitionIn(const CatalogState& state, uint64_t table_id,
+                                         const TabletRemoval& removal) const {
+  std::optional<PartitionRecord> partition = FindCounterpart(state, table_id, *removal.partition);
+  if (!partition || partition->buckets != removal.partition->buckets) {
+    FailRowsChanged(table_->name());
+  }
+  return std::move(*partition);
 }
 
 void RemovalStep::ForEachTablet(const std::function<void(TabletRemoval&)>& task) {

@@ -30,11 +30,17 @@ class RemovalStep final : public RowStep, public RowRemover {
  private:
   struct TabletRemoval {
     const Tablet* base = nullptr;
-    PartitionRecord partition;
+    const PartitionRecord* partition = nullptr;
     BitmapsBySegment marks;
     NextDeleteLayer layer;
+
+    uint32_t bucket() const {
+      return static_cast<uint32_t>(base->id() - partition->first_tablet_id);
+    }
   };
 
+  PartitionRecord PartitionIn(const CatalogState& state, uint64_t table_id,
+                              const TabletRemoval& removal) const;
   void ForEachTablet(const std::function<void(TabletRemoval&)>& task);
   void RebaseTablet(TabletRemoval& removal, const StoredTable& latest);
 

@@ -1,14 +1,17 @@
 #include "libstore/table/stored_table.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <utility>
 
 #include "libstore/base/error.h"
+#include "libstore/catalog/partition_index.h"
+#include "libstore/catalog/partitions.h"
 #include "libstore/column/column_builder.h"
-#include "libstore/table/bucket_hash.h"
 #include "libstore/table/database.h"
 #include "libstore/table/key_probe.h"
+#include "libstore/table/partition_router.h"
 #include "libstore/table/positioned_table.h"
 
 namespace stele {
@@ -31,7 +34,22 @@ StoredTable::StoredTable(Database& database, const CatalogState& state, uint64_t
       name_(std::move(name)),
       definition_(GetRecord<TableRecord>(state, TableRecord::Key(id))),
       contents_(GetRecord<TableStateRecord>(state, TableStateRecord::Key(id))),
-      partitions_(ScanRecords<PartitionRecord>(state, PartitionRecord::Of(id))) {}
+      whole_(*this) {}
+
+StoredTable::StoredTable(std::shared_ptr<const TableSnapshot> table,
+                         std::vector<PartitionRecord> partitions)
+    : database_(From(*table).database_),
+      state_(From(*table).state_),
+      id_(table->id()),
+      name_(table->name()),
+      definition_(From(*table).definition_),
+      contents_(From(*table).contents_),
+      whole_(From(*table).whole_),
+      owner_(std::move(table)),
+      partitions_(std::move(partitions)) {
+  contents_.rows_live = 0;
+  for (const PartitionRecord& partition : *partitions_) contents_.rows_live += partition.rows_live;
+}
 
 const StoredTable& StoredTable::From(const TableSnapshot& table) {
   if (const auto* const positioned = dynamic_cast<const PositionedTable*>(&table)) {
@@ -44,10 +62,35 @@ const StoredTable& StoredTable::From(const TableSnapshot& table) {
 
 DataFiles& StoredTable::files() const { return database_.data_files(); }
 
+const std::vector<PartitionRecord>& StoredTable::partitions() const {
+  const std::lock_guard lock(mutex_);
+  if (!partitions_) {
+    partitions_ = ListPartitions(state_, id_);
+    std::erase_if(*partitions_,
+                  [](const PartitionRecord& partition) { return partition.temporary; });
+  }
+  return *partitions_;
+}
+
+uint64_t StoredTable::partitions_total() const {
+  return schema().partitioning.kind == Partitioning::Kind::kNone ? 1 : contents_.partitions;
+}
+
+uint64_t StoredTable::tablets_total() const {
+  const bool has_one = schema().partitioning.kind == Partitioning::Kind::kNone;
+  return has_one ? whole_.partitions()[0].buckets : contents_.tablets;
+}
+
 const Tablet& StoredTable::TabletOf(const PartitionRecord& partition, uint32_t bucket) const {
   const uint64_t tablet_id = partition.first_tablet_id + bucket;
-  const std::lock_guard lock(mutex_);
-  return tablets_.try_emplace(tablet_id, files(), state_, id_, tablet_id).first->second;
+  const std::lock_guard lock(whole_.mutex_);
+  whole_.by_first_tablet_.try_emplace(partition.first_tablet_id, partition);
+  return whole_.tablets_.try_emplace(tablet_id, files(), state_, id_, tablet_id).first->second;
+}
+
+const PartitionRecord& StoredTable::PartitionOf(const Tablet& tablet) const {
+  const std::lock_guard lock(whole_.mutex_);
+  return std::prev(whole_.by_first_tablet_.upper_bound(tablet.id()))->second;
 }
 
 const ColumnStatistics& StoredTable::Statistics(size_t column) const {
@@ -57,16 +100,18 @@ const ColumnStatistics& StoredTable::Statistics(size_t column) const {
   }
   lock.unlock();
   const uint32_t column_id = schema().columns[column].id;
-  auto merged = files().cache().Get<ColumnStatistics>(
-      fmt::format(":statistics {} {}", contents_.stamp, column_id), 2 * sizeof(ColumnStatistics),
-      [&] { return MergeStatistics(column_id); });
+  auto merged = is_restricted()
+                    ? MergeStatistics(column_id)
+                    : files().cache().Get<ColumnStatistics>(
+                          fmt::format(":statistics {} {}", contents_.stamp, column_id),
+                          2 * sizeof(ColumnStatistics), [&] { return MergeStatistics(column_id); });
   lock.lock();
   return *statistics_.try_emplace(column, std::move(merged)).first->second;
 }
 
 std::shared_ptr<const ColumnStatistics> StoredTable::MergeStatistics(uint32_t column_id) const {
   auto merged = std::make_shared<ColumnStatistics>();
-  for (const PartitionRecord& partition : partitions_) {
+  for (const PartitionRecord& partition : partitions()) {
     for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
       for (const FileRecord& segment : TabletOf(partition, bucket).segments()) {
         if (!segment.tombstones) merged->Merge(files().OpenSegment(segment)->Statistics(column_id));
@@ -93,16 +138,14 @@ Batch StoredTable::Get(const Batch& keys) const {
   }
   Batch flat_keys = keys;
   for (Column& column : flat_keys.columns) column = column.Flatten();
-  std::vector<Column> bucket_values;
-  for (const size_t column : table.bucket_columns) {
-    bucket_values.push_back(keys.columns[std::ranges::find(table.key, column) - table.key.begin()]);
-  }
-  for (const PartitionRecord& partition : partitions_) {
-    const RowsByBucket requests(AssignBuckets(table, bucket_values, partition.buckets),
-                                partition.buckets);
-    for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
-      if (requests[bucket].empty()) continue;
-      FindRows(TabletOf(partition, bucket), flat_keys, requests[bucket], found);
+  if (keys.rows != 0) {
+    PartitionRouter router(table, [this](const std::string& key) { return FindHolder(key); });
+    const auto key_column = [&](size_t column) -> const Column& {
+      return flat_keys.columns[std::ranges::find(table.key, column) - table.key.begin()];
+    };
+    const RowsByTablet requests = router.Route(key_column, keys.rows, 0);
+    for (const auto& [partition, bucket, rows] : requests.groups) {
+      FindRows(TabletOf(*partition, bucket), flat_keys, rows, found);
     }
   }
 
@@ -113,6 +156,18 @@ Batch StoredTable::Get(const Batch& keys) const {
   Batch rows{{}, order.size()};
   for (ColumnBuilder& column : found.columns) rows.columns.push_back(column.Finish().Gather(order));
   return rows;
+}
+
+std::optional<PartitionRecord> StoredTable::FindHolder(const std::string& key) const {
+  const Partitioning::Kind kind = schema().partitioning.kind;
+  if (kind == Partitioning::Kind::kNone) return partitions()[0];
+  const bool temporary = is_restricted() && !partitions().empty() && partitions()[0].temporary;
+  std::optional<PartitionRecord> holder = PartitionIndex(state_, id_, kind, temporary).Holding(key);
+  if (holder && is_restricted() &&
+      std::ranges::count(partitions(), holder->id, &PartitionRecord::id) == 0) {
+    holder.reset();
+  }
+  return holder;
 }
 
 void StoredTable::FindRows(const Tablet& tablet, const Batch& keys, RowSpan requests,
@@ -147,9 +202,9 @@ void StoredTable::FindRows(const Tablet& tablet, const Batch& keys, RowSpan requ
 TableLayout StoredTable::Layout() const {
   TableLayout layout;
   layout.version = contents_.version;
-  layout.partitions = partitions_.size();
+  layout.partitions = partitions().size();
   layout.bytes_retained = database_.collector().PinnedBytes(state_, id_);
-  for (const PartitionRecord& partition : partitions_) {
+  for (const PartitionRecord& partition : partitions()) {
     for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
       TabletInfo& tablet = layout.tablets.emplace_back(TabletOf(partition, bucket).Describe());
       tablet.tablet_id = partition.first_tablet_id + bucket;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "libstore/table/snapshot.h"
@@ -16,11 +17,14 @@ class Database;
 // The schema's columns as segments know them.
 std::vector<SegmentColumn> SegmentColumnsOf(const TableSchema& schema);
 
-// A table in one state of the catalog, whose tablets are read on first use.
+// A table in one state of the catalog, whose partitions and tablets are read on first use.
 class StoredTable final : public TableSnapshot {
  public:
   // `database` and `state` must outlive it.
   StoredTable(Database& database, const CatalogState& state, uint64_t id, TableName name);
+  // The stored table `table`, restricted to these partitions of its state, in SortPartitions'
+  // order.
+  StoredTable(std::shared_ptr<const TableSnapshot> table, std::vector<PartitionRecord> partitions);
 
   // REQUIRES: `table` came from a Store.
   static const StoredTable& From(const TableSnapshot& table);
@@ -35,13 +39,22 @@ class StoredTable final : public TableSnapshot {
 
   DataFiles& files() const;
   uint64_t schema_version() const { return definition_.schema_version; }
-  const std::vector<PartitionRecord>& partitions() const { return partitions_; }
+  const CatalogState& state() const { return state_; }
+  bool is_restricted() const { return owner_ != nullptr; }
+  // By ascending bounds. Unless the table is restricted, they are all that are not temporary.
+  const std::vector<PartitionRecord>& partitions() const;
+  // Whether or not the table is restricted.
+  uint64_t partitions_total() const;
+  uint64_t tablets_total() const;
   const Tablet& TabletOf(const PartitionRecord& partition, uint32_t bucket) const;
+  // REQUIRES: `tablet` came from TabletOf.
+  const PartitionRecord& PartitionOf(const Tablet& tablet) const;
 
  private:
   struct Found;
 
   std::shared_ptr<const ColumnStatistics> MergeStatistics(uint32_t column_id) const;
+  std::optional<PartitionRecord> FindHolder(const std::string& key) const;
   void FindRows(const Tablet& tablet, const Batch& keys, RowSpan requests, Found& found) const;
 
   Database& database_;
@@ -49,10 +62,13 @@ class StoredTable final : public TableSnapshot {
   const uint64_t id_;
   const TableName name_;
   const TableRecord definition_;
-  const TableStateRecord contents_;
-  const std::vector<PartitionRecord> partitions_;
+  TableStateRecord contents_;
+  const StoredTable& whole_;  // Holds the tablets.
+  const std::shared_ptr<const TableSnapshot> owner_;
 
   mutable std::mutex mutex_;
+  mutable std::optional<std::vector<PartitionRecord>> partitions_;
+  mutable std::map<uint64_t, PartitionRecord> by_first_tablet_;  // Those with a tablet below.
   mutable std::map<uint64_t, Tablet> tablets_;
   mutable std::map<size_t, std::shared_ptr<const ColumnStatistics>> statistics_;
 };

@@ -1,11 +1,13 @@
 #include "libstore/table/table_scan.h"
 
 #include <atomic>
+#include <map>
 #include <utility>
 #include <vector>
 
 #include "libstore/segment/segment_scanner.h"
 #include "libstore/table/bucket_pruning.h"
+#include "libstore/table/partition_pruning.h"
 #include "libstore/table/positioned_table.h"
 #include "libstore/table/stored_table.h"
 
@@ -99,6 +101,7 @@ struct TableScan::Impl {
   }
 
   ScanPlan plan;
+  size_t partitions_scanned = 0;
   size_t tablets_scanned = 0;
   size_t tablets_total = 0;
   ScanCounters pruned;  // Reported by the first cursor.
@@ -108,10 +111,15 @@ struct TableScan::Impl {
 TableScan::TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec)
     : impl_(std::make_unique<Impl>(table, std::move(spec))) {
   const StoredTable& stored = impl_->plan.table;
-  for (const PartitionRecord& partition : stored.partitions()) {
-    impl_->tablets_total += partition.buckets;
-    for (const uint32_t bucket :
-         CandidateBuckets(stored.schema(), impl_->plan.spec, partition.buckets)) {
+  impl_->tablets_total = stored.tablets_total();
+  std::map<uint32_t, std::vector<uint32_t>> candidates;  // By the number of buckets.
+  for (const PartitionRecord& partition : CandidatePartitions(stored, impl_->plan.spec)) {
+    ++impl_->partitions_scanned;
+    const auto [buckets, is_new] = candidates.try_emplace(partition.buckets);
+    if (is_new) {
+      buckets->second = CandidateBuckets(stored.schema(), impl_->plan.spec, partition.buckets);
+    }
+    for (const uint32_t bucket : buckets->second) {
       ++impl_->tablets_scanned;
       const Tablet& tablet = stored.TabletOf(partition, bucket);
       for (const FileRecord& segment : tablet.segments()) impl_->AddMorsels(tablet, segment);
@@ -122,6 +130,7 @@ TableScan::TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec)
 TableScan::~TableScan() = default;
 
 size_t TableScan::morsel_count() const { return impl_->plan.morsels.size(); }
+size_t TableScan::partitions_scanned() const { return impl_->partitions_scanned; }
 size_t TableScan::tablets_scanned() const { return impl_->tablets_scanned; }
 size_t TableScan::tablets_total() const { return impl_->tablets_total; }
 

@@ -19,13 +19,15 @@ class ScanCursor {
 };
 
 // A scan of a table, cut into morsels: runs of pages of one segment, in stored order, that remain
-// after bucket and segment pruning. Threads share it, each with a cursor that it must outlive.
+// after partition, bucket and segment pruning. Threads share it, each with a cursor that it must
+// outlive.
 class TableScan {
  public:
   TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec);
   ~TableScan();
 
   size_t morsel_count() const;
+  size_t partitions_scanned() const;
   size_t tablets_scanned() const;
   size_t tablets_total() const;
   std::unique_ptr<ScanCursor> NewCursor() const;

@@ -1,14 +1,18 @@
 #include "libstore/table/table_write.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 #include "libstore/base/threads.h"
 #include "libstore/catalog/definitions.h"
-#include "libstore/column/hashing.h"
-#include "libstore/table/bucket_hash.h"
+#include "libstore/catalog/partitions.h"
+#include "libstore/catalog/retention.h"
 #include "libstore/table/change_marks.h"
 #include "libstore/table/database.h"
 #include "libstore/table/segment_layouts.h"
@@ -27,12 +31,6 @@ size_t BudgetBytes(const StoreOptions& options) {
   return std::min(size_t{256} << 20, MemoryLimit() / 8);
 }
 
-PartitionRecord OnlyPartition(const CatalogState& state, uint64_t table_id) {
-  const auto partitions = ScanRecords<PartitionRecord>(state, PartitionRecord::Of(table_id));
-  Ensure(partitions.size() == 1, "a table has one partition");
-  return partitions[0];
-}
-
 // A flat column that owns its text.
 Column CopyRows(const Column& source, RowSpan rows) {
   if (source.physical() != Physical::kString) {
@@ -41,6 +39,19 @@ Column CopyRows(const Column& source, RowSpan rows) {
   ColumnBuilder builder(Physical::kString);
   builder.Append(source, rows);
   return builder.Finish();
+}
+
+[[noreturn]] void FailAltered(const TableName& table) {
+  Fail(ErrorCode::kConflict, "table {} was altered during the write; try again",
+       QuoteForMessage(table.ToString()));
+}
+
+bool LostEverySegment(const Tablet& before, const Tablet& now) {
+  std::unordered_set<std::string_view> names;
+  for (const FileRecord& file : before.segments()) names.insert(file.name);
+  return !names.empty() && std::ranges::none_of(now.segments(), [&](const FileRecord& file) {
+    return names.contains(file.name);
+  });
 }
 
 // While a thread waits for its flush's tasks, the pool may hand it an Append, which must not then
@@ -68,14 +79,14 @@ TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogSta
       name_(std::move(name)),
       base_(base),
       definition_(GetRecord<TableRecord>(draft, TableRecord::Key(table_id))),
-      partition_(OnlyPartition(draft, table_id)),
       context_{
           definition_.schema,  LayoutOf(definition_.schema), database.data_files(), files, options,
           database.NowMicros()},
       empty_tablet_(database.data_files()),
-      budget_bytes_(BudgetBytes(database.options())) {
-  for (uint32_t bucket = 0; bucket < partition_.buckets; ++bucket) buckets_.emplace_back(context_);
-}
+      budget_bytes_(BudgetBytes(database.options())),
+      targets_(base != nullptr ? &base->state() : nullptr, draft, table_id, name_, context_.schema,
+               context_.options, database.NowMicros()),
+      router_(context_.schema, [this](const std::string& key) { return targets_.Resolve(key); }) {}
 
 void TableWrite::Append(uint64_t position, const Batch& input, const RowChanges& changes) {
   try {
@@ -83,6 +94,7 @@ void TableWrite::Append(uint64_t position, const Batch& input, const RowChanges&
     if (input.rows != 0) {
       rows = AttachChanges(context_.schema, name_, input, changes);
       context_.pending_files.ExpectFiles();
+      if (!changes.omitted.empty()) has_partial_rows_ = true;
     }
     for (size_t first = 0; first < rows.rows; first += kPartRows) {
       const InputPlace place{position, first / kPartRows};
@@ -102,55 +114,46 @@ void TableWrite::Append(uint64_t position, const Batch& input, const RowChanges&
 }
 
 void TableWrite::Distribute(InputPlace place, const Batch& rows) {
-  const TableSchema& schema = context_.schema;
-  const uint32_t buckets = partition_.buckets;
-  if (buckets == 1 || schema.bucket_columns.empty()) {
-    // Random buckets take turns, starting from one that differs between writes.
-    const uint64_t turn = HashValue(static_cast<int64_t>(partition_.data_version)) % buckets;
-    AddToOneBucket(place, rows, (turn + place.position + place.part) % buckets);
-    return;
-  }
-  std::vector<Column> bucket_values;
-  for (const size_t c : schema.bucket_columns) bucket_values.push_back(rows.columns[c]);
-  const RowsByBucket routed(AssignBuckets(schema, bucket_values, buckets), buckets);
-
+  const RowsByTablet routed =
+      router_.Route([&](size_t column) -> const Column& { return rows.columns[column]; }, rows.rows,
+                    place.position + place.part);
   size_t bytes = 0;
-  std::vector<std::pair<uint32_t, Batch>> blocks;
-  for (uint32_t bucket = 0; bucket < buckets; ++bucket) {
-    if (routed[bucket].size() >= kOwnBlockRows) {
-      blocks.emplace_back(bucket, Batch{{}, routed[bucket].size()});
+  std::vector<std::pair<const RowsByTablet::Group*, Batch>> blocks;
+  for (const RowsByTablet::Group& group : routed.groups) {
+    if (group.rows.size() >= kOwnBlockRows) {
+      blocks.emplace_back(&group, Batch{{}, group.rows.size()});
       blocks.back().second.columns.reserve(rows.columns.size());
-    } else if (!routed[bucket].empty()) {
-      bytes += buckets_[bucket].buffer.AddCopy(place, rows, routed[bucket]);
+    } else {
+      bytes += BucketFor(group).buffer.AddCopy(place, rows, group.rows);
     }
   }
   for (const Column& column : rows.columns) {
-    for (auto& [bucket, block] : blocks) block.columns.push_back(CopyRows(column, routed[bucket]));
+    for (auto& [group, block] : blocks) block.columns.push_back(CopyRows(column, group->rows));
   }
-  for (auto& [bucket, block] : blocks)
-    bytes += buckets_[bucket].buffer.Add(place, std::move(block));
+  for (auto& [group, block] : blocks)
+    bytes += BucketFor(*group).buffer.Add(place, std::move(block));
   buffered_bytes_ += static_cast<int64_t>(bytes);
 }
 
-void TableWrite::AddToOneBucket(InputPlace place, const Batch& rows, uint32_t bucket) {
-  WriteBuffer& buffer = buckets_[bucket].buffer;
-  const Array<uint32_t> all = AllRows(rows.rows);
-  if (rows.rows < kOwnBlockRows) {
-    buffered_bytes_ += static_cast<int64_t>(buffer.AddCopy(place, rows, all));
-    return;
-  }
-  Batch block{{}, rows.rows};
-  for (const Column& column : rows.columns) block.columns.push_back(CopyRows(column, all));
-  buffered_bytes_ += static_cast<int64_t>(buffer.Add(place, std::move(block)));
+TableWrite::Bucket& TableWrite::BucketFor(const RowsByTablet::Group& group) {
+  const std::lock_guard lock(buckets_mutex_);
+  Bucket*& bucket = by_tablet_id_[group.partition->first_tablet_id + group.bucket];
+  if (bucket == nullptr) bucket = &buckets_.emplace_back(context_, *group.partition, group.bucket);
+  return *bucket;
+}
+
+TableWrite::Bucket* TableWrite::FullestBucket(bool by_bytes) {
+  const std::lock_guard lock(buckets_mutex_);
+  return &*std::ranges::max_element(buckets_, {}, [&](const Bucket& bucket) {
+    return by_bytes ? bucket.buffer.bytes() : bucket.buffer.rows();
+  });
 }
 
 void TableWrite::FlushWhileFull() {
   for (;;) {
     const bool over_budget = std::cmp_greater(buffered_bytes_.load(), budget_bytes_);
     if (!over_budget && rows_written_ < kMaxSegmentRows) return;
-    const auto fullest = std::ranges::max_element(buckets_, {}, [&](const Bucket& bucket) {
-      return over_budget ? bucket.buffer.bytes() : bucket.buffer.rows();
-    });
+    Bucket* const fullest = FullestBucket(over_budget);
     if (!over_budget && fullest->buffer.rows() < kMaxSegmentRows) return;
 
     std::unique_lock lock(mutex_);
@@ -160,12 +163,12 @@ void TableWrite::FlushWhileFull() {
     }
     const Arrivals arrivals = arrivals_;
     lock.unlock();
-    if (!FlushStretch(static_cast<uint32_t>(fullest - buckets_.begin()), arrivals)) return;
+    if (!FlushStretch(*fullest, arrivals)) return;
   }
 }
 
-bool TableWrite::FlushStretch(uint32_t bucket, const Arrivals& arrivals) {
-  Stretch stretch = buckets_[bucket].buffer.Take(arrivals);
+bool TableWrite::FlushStretch(Bucket& bucket, const Arrivals& arrivals) {
+  Stretch stretch = bucket.buffer.Take(arrivals);
   if (stretch.rows == 0) return false;
   const size_t bytes = stretch.bytes;
   buffered_bytes_ -= static_cast<int64_t>(bytes);
@@ -180,7 +183,7 @@ bool TableWrite::FlushStretch(uint32_t bucket, const Arrivals& arrivals) {
     flushing_bytes_ -= bytes;
     flushed_.notify_all();
   });
-  buckets_[bucket].write.Flush(std::move(stretch), BaseTablet(bucket));
+  bucket.write.Flush(std::move(stretch), BaseTablet(bucket));
   return true;
 }
 
@@ -189,15 +192,15 @@ void TableWrite::Finish() {
     Fail(ErrorCode::kInvalid, "a write to table {} failed, so its transaction cannot commit",
          QuoteForMessage(name_.ToString()));
   }
-  std::vector<uint32_t> waiting;
-  for (uint32_t bucket = 0; bucket < buckets_.size(); ++bucket) {
-    if (buckets_[bucket].buffer.rows() != 0) waiting.push_back(bucket);
+  std::vector<Bucket*> waiting;
+  for (Bucket& bucket : buckets_) {
+    if (bucket.buffer.rows() != 0) waiting.push_back(&bucket);
   }
   std::ranges::stable_sort(waiting, std::greater<>(),
-                           [&](uint32_t bucket) { return buckets_[bucket].buffer.bytes(); });
+                           [](const Bucket* bucket) { return bucket->buffer.bytes(); });
   const Arrivals everything = Arrivals::Everything();
   ParallelFor(waiting.size(), [&](size_t i) {
-    while (FlushStretch(waiting[i], everything)) {
+    while (FlushStretch(*waiting[i], everything)) {
     }
   });
 
@@ -205,42 +208,87 @@ void TableWrite::Finish() {
   for (Bucket& bucket : buckets_) overlapping |= bucket.write.EndFlushes();
   if (!context_.schema.is_keyed()) return;
   if (overlapping) context_.pending_files.WaitUntilDurable();
-  ForEachWrittenBucket([&](uint32_t bucket, TabletWrite& write) {
-    write.SettleOwnSegments();
-    write.WriteDeletes(BaseTablet(bucket));
+  ForEachWrittenBucket([&](Bucket& bucket) {
+    bucket.write.SettleOwnSegments();
+    bucket.write.WriteDeletes(BaseTablet(bucket));
   });
 }
 
 void TableWrite::Rebase(const StoredTable& latest) {
-  if (!context_.schema.is_keyed() || &latest == base_) return;
-  ForEachWrittenBucket([&](uint32_t bucket, TabletWrite& write) {
-    write.Rebase(BaseTablet(bucket), latest.TabletOf(partition_, bucket));
+  if (!context_.schema.is_keyed() || replaces() || &latest == base_) return;
+  if (latest.schema_version() != definition_.schema_version) FailAltered(name_);
+  std::map<uint64_t, std::optional<PartitionRecord>> current;
+  for (const Bucket& bucket : buckets_) {
+    if (bucket.write.empty() || current.contains(bucket.partition.id)) continue;
+    current[bucket.partition.id] = targets_.FindIn(latest.state(), latest.id(), bucket.partition);
+  }
+  ForEachWrittenBucket([&](Bucket& bucket) {
+    const std::optional<PartitionRecord>& partition = current.at(bucket.partition.id);
+    if (partition) RebaseBucket(bucket, latest, *partition);
   });
 }
 
-void TableWrite::Publish(CatalogEdit& edit, uint64_t table_id) const {
-  PartitionRecord partition = OnlyPartition(edit, table_id);
-  if (!is_new_table() && (partition.id != partition_.id ||
-                          GetRecord<TableRecord>(edit, TableRecord::Key(table_id)).schema_version !=
-                              definition_.schema_version)) {
-    Fail(ErrorCode::kConflict, "table {} was altered during the write; try again",
-         QuoteForMessage(name_.ToString()));
+void TableWrite::RebaseBucket(Bucket& bucket, const StoredTable& latest,
+                              const PartitionRecord& partition) {
+  const Tablet& before = BaseTablet(bucket);
+  const Tablet& now = latest.TabletOf(partition, bucket.bucket);
+  // Rows can follow the emptying of their partition unless its old rows had a say in them. A
+  // partition that this transaction made has a new id too, but has kept its files.
+  if (partition.id != bucket.partition.id && LostEverySegment(before, now)) {
+    const TableSchema& schema = context_.schema;
+    if (schema.sequence_column || schema.model == KeyModel::kAggregate || has_partial_rows_ ||
+        context_.options.merge_condition || before.record().version == now.record().version) {
+      targets_.FailChanged(bucket.partition);
+    }
   }
-  auto table = GetRecord<TableStateRecord>(edit, TableStateRecord::Key(table_id));
+  bucket.write.Rebase(before, now);
+}
+
+void TableWrite::Publish(CatalogEdit& edit, uint64_t table_id) const {
+  if (!is_new_table() && GetRecord<TableRecord>(edit, TableRecord::Key(table_id)).schema_version !=
+                             definition_.schema_version) {
+    FailAltered(name_);
+  }
+  const WriteOptions::Replace replace = context_.options.replace;
+  const std::vector<std::vector<const Bucket*>> written = WrittenPartitions();
+  if (replace == WriteOptions::Replace::kAll) targets_.EmptyAll(edit, table_id);
+  if (replace == WriteOptions::Replace::kWrittenPartitions) {
+    std::vector<PartitionRecord> partitions;
+    for (const std::vector<const Bucket*>& buckets : written) {
+      partitions.push_back(targets_.PlaceIn(edit, table_id, buckets[0]->partition));
+    }
+    EmptyPartitions(edit, table_id, partitions);
+  }
+
   const int64_t now_micros = database_.NowMicros();
   std::vector<FileRecord> retired;
-  for (uint32_t bucket = 0; bucket < buckets_.size(); ++bucket) {
-    const TabletWrite& write = buckets_[bucket].write;
-    if (write.empty()) continue;
-    write.Publish(edit, table_id, partition.first_tablet_id + bucket, now_micros, retired);
-    table.rows_live = table.rows_live + write.rows_stored() - write.rows_marked();
+  for (const std::vector<const Bucket*>& buckets : written) {
+    PartitionRecord partition = targets_.PlaceIn(edit, table_id, buckets[0]->partition);
+    for (const Bucket* bucket : buckets) {
+      const TabletWrite& write = bucket->write;
+      if (write.empty()) continue;
+      write.Publish(edit, table_id, partition.first_tablet_id + bucket->bucket, now_micros,
+                    retired);
+      partition.rows_live = partition.rows_live + write.rows_stored() - write.rows_marked();
+    }
+    partition.data_version = edit.version();
+    UpdatePartition(edit, table_id, partition);
   }
-  partition.rows_live = table.rows_live;
-  table.version = partition.data_version = edit.version();
-  table.stamp = RandomId();
-  edit.Put(TableStateRecord::Key(table_id), EncodeRecord(table));
-  edit.Put(PartitionRecord::Key(table_id, partition.id), EncodeRecord(partition));
   RetireFiles(edit, table_id, retired);
+  ApplyRetention(edit, table_id, context_.schema, now_micros);
+}
+
+std::vector<std::vector<const TableWrite::Bucket*>> TableWrite::WrittenPartitions() const {
+  std::map<std::string_view, std::vector<const Bucket*>> by_bound;
+  for (const Bucket& bucket : buckets_) {
+    if (bucket.write.empty() && !replaces()) continue;
+    const PartitionBounds& bounds = bucket.partition.bounds;
+    by_bound[bounds.values.empty() ? bounds.upper : bounds.values[0]].push_back(&bucket);
+  }
+  std::vector<std::vector<const Bucket*>> partitions;
+  partitions.reserve(by_bound.size());
+  for (auto& [bound, buckets] : by_bound) partitions.push_back(std::move(buckets));
+  return partitions;
 }
 
 void TableWrite::Discard() {
@@ -248,6 +296,8 @@ void TableWrite::Discard() {
 }
 
 bool TableWrite::empty() const {
+  if (context_.options.replace == WriteOptions::Replace::kAll) return false;
+  if (replaces()) return buckets_.empty();
   return std::ranges::all_of(buckets_, [](const Bucket& bucket) { return bucket.write.empty(); });
 }
 
@@ -257,18 +307,21 @@ uint64_t TableWrite::rows_superseded() const {
   return rows;
 }
 
-void TableWrite::ForEachWrittenBucket(const std::function<void(uint32_t, TabletWrite&)>& task) {
-  std::vector<uint32_t> written;
-  for (uint32_t bucket = 0; bucket < buckets_.size(); ++bucket) {
-    if (!buckets_[bucket].write.empty()) written.push_back(bucket);
+void TableWrite::ForEachWrittenBucket(const std::function<void(Bucket&)>& task) {
+  std::vector<Bucket*> written;
+  for (Bucket& bucket : buckets_) {
+    if (!bucket.write.empty()) written.push_back(&bucket);
   }
-  ParallelFor(written.size(), [&](size_t i) { task(written[i], buckets_[written[i]].write); });
+  ParallelFor(written.size(), [&](size_t i) { task(*written[i]); });
 }
 
-// An append to a DUPLICATE table reads nothing of what the table holds.
-const Tablet& TableWrite::BaseTablet(uint32_t bucket) const {
-  if (is_new_table() || !context_.schema.is_keyed()) return empty_tablet_;
-  return base_->TabletOf(partition_, bucket);
+// An append to a DUPLICATE table reads nothing of what the table holds, and nor does an overwrite.
+const Tablet& TableWrite::BaseTablet(const Bucket& bucket) const {
+  if (is_new_table() || !context_.schema.is_keyed() || replaces() ||
+      targets_.IsNew(bucket.partition)) {
+    return empty_tablet_;
+  }
+  return base_->TabletOf(bucket.partition, bucket.bucket);
 }
 
 }  // namespace stele

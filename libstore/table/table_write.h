@@ -4,11 +4,16 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <mutex>
+#include <unordered_map>
+#include <vector>
 
+#include "libstore/table/partition_router.h"
 #include "libstore/table/stored_table.h"
 #include "libstore/table/tablet_write.h"
 #include "libstore/table/transaction.h"
+#include "libstore/table/write_targets.h"
 
 namespace stele {
 
@@ -28,41 +33,55 @@ class TableWrite final : public TableWriter {
   void Finish();
   // REQUIRES: the table's lock is held, and `latest` was read under it.
   void Rebase(const StoredTable& latest);
-  // Throws Error(kConflict) if the table's definition is no longer the one that it assumed.
+  // Throws Error(kConflict) if the table's definition, or a partition that it writes, is no longer
+  // the one that it assumed. Applies the table's retention too.
   void Publish(CatalogEdit& edit, uint64_t table_id) const;
   // Instead of finishing.
   void Discard();
 
   const TableName& name() const { return name_; }
   bool is_new_table() const { return base_ == nullptr; }
-  // Whether no row is left to store.
+  // Whether it has no row to store, and none to replace.
   bool empty() const;
   uint64_t rows_written() const { return rows_written_; }
   uint64_t rows_superseded() const;
 
  private:
   struct Bucket {
-    explicit Bucket(const WriteContext& context) : write(context) {}
+    Bucket(const WriteContext& context, const PartitionRecord& owner, uint32_t number)
+        : partition(owner), bucket(number), write(context) {}
+    const PartitionRecord& partition;
+    const uint32_t bucket;
     WriteBuffer buffer;
     TabletWrite write;
   };
 
   void Distribute(InputPlace place, const Batch& rows);
-  void AddToOneBucket(InputPlace place, const Batch& rows, uint32_t bucket);
+  Bucket& BucketFor(const RowsByTablet::Group& group);
+  Bucket* FullestBucket(bool by_bytes);
   void FlushWhileFull();
-  bool FlushStretch(uint32_t bucket, const Arrivals& arrivals);
-  void ForEachWrittenBucket(const std::function<void(uint32_t, TabletWrite&)>& task);
-  const Tablet& BaseTablet(uint32_t bucket) const;
+  bool FlushStretch(Bucket& bucket, const Arrivals& arrivals);
+  void ForEachWrittenBucket(const std::function<void(Bucket&)>& task);
+  bool replaces() const { return context_.options.replace != WriteOptions::Replace::kNothing; }
+  const Tablet& BaseTablet(const Bucket& bucket) const;
+  void RebaseBucket(Bucket& bucket, const StoredTable& latest, const PartitionRecord& partition);
+  // By partition, in the order of their bounds.
+  std::vector<std::vector<const Bucket*>> WrittenPartitions() const;
 
   Database& database_;
   const TableName name_;
   const StoredTable* const base_;
   const TableRecord definition_;
-  const PartitionRecord partition_;
   const WriteContext context_;
   const Tablet empty_tablet_;
   const size_t budget_bytes_;
-  std::deque<Bucket> buckets_;
+  WriteTargets targets_;
+  PartitionRouter router_;
+
+  std::mutex buckets_mutex_;
+  std::deque<Bucket> buckets_;  // Only those that have received rows.
+  std::unordered_map<uint64_t, Bucket*> by_tablet_id_;
+  std::atomic<bool> has_partial_rows_{false};
 
   std::atomic<uint64_t> rows_written_{0};
   std::atomic<bool> has_failed_{false};
