@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -52,17 +53,22 @@ class CatalogEdit final : public CatalogState {
 
   explicit CatalogEdit(const CatalogState& base) : base_(base) {}
 
-  uint64_t version() const override { return base_.version() + 1; }
+  uint64_t version() const override { return std::max(base_.version() + 1, least_version_); }
   std::optional<std::string> Get(const std::string& key) const override;
   Entries Scan(const KeyRange& range, size_t limit) const override;
 
   void Put(const std::string& key, std::string value) { changes_[key] = std::move(value); }
   void Delete(const std::string& key) { changes_[key] = std::nullopt; }
   const Changes& changes() const { return changes_; }
+  const CatalogState& base() const { return base_; }
+  // Leaves out the versions below this one, for records that come from another database.
+  // REQUIRES: nothing was changed yet.
+  void SkipToVersion(uint64_t version) { least_version_ = version; }
 
  private:
   const CatalogState& base_;
   Changes changes_;
+  uint64_t least_version_ = 0;
 };
 
 // A pin or a lock, which lasts until its last copy goes.

@@ -37,6 +37,7 @@ class StoredTable final : public TableSnapshot {
   Batch Get(const Batch& keys) const override;
   TableLayout Layout() const override;
 
+  Database& database() const { return database_; }
   DataFiles& files() const;
   uint64_t schema_version() const { return definition_.schema_version; }
   const CatalogState& state() const { return state_; }
