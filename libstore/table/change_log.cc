@@ -17,9 +17,9 @@ constexpr uint32_t kLastColumnId = std::numeric_limits<uint32_t>::max();
 }  // namespace
 
 void ChangeLog::Add(Stretch stretch) {
-  Run run{stretch.start, {std::vector<Column>(stretch.parts.size()), stretch.rows}, {}, {}};
-  ForEachColumn(stretch.parts.size(), stretch.rows,
-                [&](size_t c) { run.rows.columns[c] = stretch.TakeColumn(c); });
+  Run run{stretch.start, {std::vector<Column>(stretch.columns), stretch.rows}, {}, {}};
+  ForEachColumn(stretch.columns, stretch.rows,
+                [&](size_t c) { run.rows.columns[c] = stretch.Unpack(c); });
   // A transaction may hold the ends of many inputs.
   if (!stretch.ends_input || MemoryInUse() > MemoryLimit() / 2) {
     run.file = Spill(std::exchange(run.rows, {}));

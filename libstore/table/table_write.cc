@@ -22,24 +22,7 @@ namespace {
 
 // A larger batch is taken in parts, so that its columns stay in the cache while they are split.
 constexpr size_t kPartRows = 32'768;
-// Fewer rows than this are not worth allocations of their own.
-constexpr size_t kOwnBlockRows = 256;
-
-// The buffers may be half empty, as much again may be in flushes, and a flush makes copies.
-size_t BudgetBytes(const StoreOptions& options) {
-  if (options.write_buffer_bytes != 0) return options.write_buffer_bytes;
-  return std::min(size_t{256} << 20, MemoryLimit() / 8);
-}
-
-// A flat column that owns its text.
-Column CopyRows(const Column& source, RowSpan rows) {
-  if (source.physical() != Physical::kString) {
-    return rows.size() == source.size() ? source : source.Gather(rows);
-  }
-  ColumnBuilder builder(Physical::kString);
-  builder.Append(source, rows);
-  return builder.Finish();
-}
+constexpr size_t kMostBufferBytes = size_t{192} << 20;
 
 [[noreturn]] void FailAltered(const TableName& table) {
   Fail(ErrorCode::kConflict, "table {} was altered during the write; try again",
@@ -72,6 +55,17 @@ class AtScopeEnd {
 
 }  // namespace
 
+// A flush may unpack as much again as the buffers hold, and sorts and encodes copies of it.
+TableWrite::Budget::Budget(const StoreOptions& options, const TableSchema& schema)
+    : buffer_bytes(options.write_buffer_bytes != 0 ? options.write_buffer_bytes
+                                                   : std::min(kMostBufferBytes, MemoryLimit() / 8)),
+      flush_bytes(std::min(kMostBufferBytes * ((ThreadCount() + 1) / 2), MemoryLimit() / 8)) {
+  for (const ColumnSchema& column : schema.columns) {
+    flat_row_bytes += WidthOf(column.type.physical());
+  }
+  segment_rows = std::min(buffer_bytes / flat_row_bytes, kMaxSegmentRows);
+}
+
 TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogState& draft,
                        uint64_t table_id, TableName name, const StoredTable* base,
                        const WriteOptions& options)
@@ -83,7 +77,7 @@ TableWrite::TableWrite(Database& database, PendingFiles& files, const CatalogSta
           definition_.schema,  LayoutOf(definition_.schema), database.data_files(), files, options,
           database.NowMicros()},
       empty_tablet_(database.data_files()),
-      budget_bytes_(BudgetBytes(database.options())),
+      budget_(database.options(), definition_.schema),
       targets_(base != nullptr ? &base->state() : nullptr, draft, table_id, name_, context_.schema,
                context_.options, database.NowMicros()),
       router_(context_.schema, [this](const std::string& key) { return targets_.Resolve(key); }) {}
@@ -117,69 +111,50 @@ void TableWrite::Distribute(InputPlace place, const Batch& rows) {
   const RowsByTablet routed =
       router_.Route([&](size_t column) -> const Column& { return rows.columns[column]; }, rows.rows,
                     place.position + place.part);
-  size_t bytes = 0;
-  std::vector<std::pair<const RowsByTablet::Group*, Batch>> blocks;
-  for (const RowsByTablet::Group& group : routed.groups) {
-    if (group.rows.size() >= kOwnBlockRows) {
-      blocks.emplace_back(&group, Batch{{}, group.rows.size()});
-      blocks.back().second.columns.reserve(rows.columns.size());
-    } else {
-      bytes += BucketFor(group).buffer.AddCopy(place, rows, group.rows);
-    }
+  std::vector<RowSpan> selections;
+  selections.reserve(routed.groups.size());
+  for (const RowsByTablet::Group& group : routed.groups) selections.push_back(group.rows);
+  std::vector<PackedRows> parts = PackedRows::Pack(rows, selections);
+  const std::lock_guard lock(mutex_);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    buffered_bytes_ += parts[i].allocated_bytes();
+    BucketFor(routed.groups[i]).buffer.Add(place, std::move(parts[i]));
   }
-  for (const Column& column : rows.columns) {
-    for (auto& [group, block] : blocks) block.columns.push_back(CopyRows(column, group->rows));
-  }
-  for (auto& [group, block] : blocks)
-    bytes += BucketFor(*group).buffer.Add(place, std::move(block));
-  buffered_bytes_ += static_cast<int64_t>(bytes);
 }
 
 TableWrite::Bucket& TableWrite::BucketFor(const RowsByTablet::Group& group) {
-  const std::lock_guard lock(buckets_mutex_);
   Bucket*& bucket = by_tablet_id_[group.partition->first_tablet_id + group.bucket];
   if (bucket == nullptr) bucket = &buckets_.emplace_back(context_, *group.partition, group.bucket);
   return *bucket;
 }
 
-TableWrite::Bucket* TableWrite::FullestBucket(bool by_bytes) {
-  const std::lock_guard lock(buckets_mutex_);
-  return &*std::ranges::max_element(buckets_, {}, [&](const Bucket& bucket) {
-    return by_bytes ? bucket.buffer.bytes() : bucket.buffer.rows();
-  });
-}
-
 void TableWrite::FlushWhileFull() {
-  for (;;) {
-    const bool over_budget = std::cmp_greater(buffered_bytes_.load(), budget_bytes_);
-    if (!over_budget && rows_written_ < kMaxSegmentRows) return;
-    Bucket* const fullest = FullestBucket(over_budget);
-    if (!over_budget && fullest->buffer.rows() < kMaxSegmentRows) return;
-
-    std::unique_lock lock(mutex_);
-    if (flushing_bytes_ > budget_bytes_ && flushes_on_this_thread == 0) {
-      flushed_.wait(lock);
-      continue;
-    }
-    const Arrivals arrivals = arrivals_;
-    lock.unlock();
-    if (!FlushStretch(*fullest, arrivals)) return;
+  for (std::unique_lock lock(mutex_);;) {
+    const bool over_budget = buffered_bytes_ > budget_.buffer_bytes;
+    if (buffered_bytes_ == 0 || (!over_budget && rows_written_ < budget_.segment_rows)) return;
+    const auto fullest = std::ranges::max_element(buckets_, {}, [&](const Bucket& bucket) {
+      return over_budget ? bucket.buffer.bytes() : bucket.buffer.rows();
+    });
+    if (!over_budget && fullest->buffer.rows() < budget_.segment_rows) return;
+    if (!FlushStretch(*fullest, lock)) return;
   }
 }
 
-bool TableWrite::FlushStretch(Bucket& bucket, const Arrivals& arrivals) {
-  Stretch stretch = bucket.buffer.Take(arrivals);
-  if (stretch.rows == 0) return false;
-  const size_t bytes = stretch.bytes;
-  buffered_bytes_ -= static_cast<int64_t>(bytes);
-  {
-    const std::lock_guard lock(mutex_);
-    flushing_bytes_ += bytes;
+bool TableWrite::FlushStretch(Bucket& bucket, std::unique_lock<std::mutex>& lock) {
+  if (flushing_bytes_ > budget_.flush_bytes && flushes_on_this_thread == 0) {
+    flushed_.wait(lock);
+    return true;
   }
+  Stretch stretch = bucket.buffer.Take(arrivals_, budget_.segment_rows);
+  if (stretch.rows == 0) return false;
+  const size_t bytes = stretch.bytes + stretch.rows * budget_.flat_row_bytes;
+  buffered_bytes_ -= stretch.bytes;
+  flushing_bytes_ += bytes;
   ++flushes_on_this_thread;
+  lock.unlock();
   const AtScopeEnd release([&] {
+    lock.lock();
     --flushes_on_this_thread;
-    const std::lock_guard lock(mutex_);
     flushing_bytes_ -= bytes;
     flushed_.notify_all();
   });
@@ -198,10 +173,10 @@ void TableWrite::Finish() {
   }
   std::ranges::stable_sort(waiting, std::greater<>(),
                            [](const Bucket* bucket) { return bucket->buffer.bytes(); });
-  const Arrivals everything = Arrivals::Everything();
+  arrivals_ = Arrivals::Everything();
   ParallelFor(waiting.size(), [&](size_t i) {
-    while (FlushStretch(*waiting[i], everything)) {
-    }
+    std::unique_lock lock(mutex_);
+    while (waiting[i]->buffer.rows() != 0) FlushStretch(*waiting[i], lock);
   });
 
   bool overlapping = false;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "libstore/table/partition_router.h"
+#include "libstore/table/store.h"
 #include "libstore/table/stored_table.h"
 #include "libstore/table/tablet_write.h"
 #include "libstore/table/transaction.h"
@@ -47,6 +48,14 @@ class TableWrite final : public TableWriter {
   uint64_t rows_superseded() const;
 
  private:
+  struct Budget {
+    Budget(const StoreOptions& options, const TableSchema& schema);
+
+    size_t buffer_bytes;        // Past this, the fullest buffer is flushed.
+    size_t flush_bytes;         // While flushes take more than this, no other starts.
+    size_t flat_row_bytes = 0;  // What a row takes more once a flush has unpacked it.
+    size_t segment_rows;
+  };
   struct Bucket {
     Bucket(const WriteContext& context, const PartitionRecord& owner, uint32_t number)
         : partition(owner), bucket(number), write(context) {}
@@ -57,10 +66,12 @@ class TableWrite final : public TableWriter {
   };
 
   void Distribute(InputPlace place, const Batch& rows);
+  // REQUIRES: mutex_ is held.
   Bucket& BucketFor(const RowsByTablet::Group& group);
-  Bucket* FullestBucket(bool by_bytes);
   void FlushWhileFull();
-  bool FlushStretch(Bucket& bucket, const Arrivals& arrivals);
+  // Flushes a stretch, or waits for room to. False if there is none to take yet.
+  // `lock` holds mutex_, and is let go meanwhile.
+  bool FlushStretch(Bucket& bucket, std::unique_lock<std::mutex>& lock);
   void ForEachWrittenBucket(const std::function<void(Bucket&)>& task);
   bool replaces() const { return context_.options.replace != WriteOptions::Replace::kNothing; }
   const Tablet& BaseTablet(const Bucket& bucket) const;
@@ -74,22 +85,20 @@ class TableWrite final : public TableWriter {
   const TableRecord definition_;
   const WriteContext context_;
   const Tablet empty_tablet_;
-  const size_t budget_bytes_;
+  const Budget budget_;
   WriteTargets targets_;
   PartitionRouter router_;
 
-  std::mutex buckets_mutex_;
-  std::deque<Bucket> buckets_;  // Only those that have received rows.
-  std::unordered_map<uint64_t, Bucket*> by_tablet_id_;
   std::atomic<bool> has_partial_rows_{false};
-
   std::atomic<uint64_t> rows_written_{0};
   std::atomic<bool> has_failed_{false};
-  // Signed, since one thread may flush rows before the one that added them has counted them.
-  std::atomic<int64_t> buffered_bytes_{0};
-  std::mutex mutex_;
+
+  std::mutex mutex_;            // For the buckets' buffers, and all below.
+  std::deque<Bucket> buckets_;  // Only those that have received rows.
+  std::unordered_map<uint64_t, Bucket*> by_tablet_id_;
   std::condition_variable flushed_;
   Arrivals arrivals_;
+  size_t buffered_bytes_ = 0;
   size_t flushing_bytes_ = 0;
 };
 

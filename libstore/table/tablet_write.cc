@@ -56,7 +56,7 @@ Array<uint32_t> RowsOutside(const Array<uint64_t>& excluded, size_t count) {
 void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
   ThrowIfCancelled();
   const TableSchema& schema = context_.schema;
-  if (stretch.parts.size() != schema.columns.size() || context_.options.merge_condition ||
+  if (stretch.columns != schema.columns.size() || context_.options.merge_condition ||
       schema.model == KeyModel::kAggregate) {
     log_.Add(std::move(stretch));
     const std::lock_guard lock(mutex_);
@@ -65,13 +65,13 @@ void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
   }
   Batch rows{std::vector<Column>(schema.columns.size()), stretch.rows};
   const auto take = [&](size_t c) {
-    return rows.columns[c].size() != 0 ? std::move(rows.columns[c]) : stretch.TakeColumn(c);
+    return rows.columns[c].size() != 0 ? std::move(rows.columns[c]) : stretch.Unpack(c);
   };
 
   std::optional<SortedKeys> sorted;
   if (!schema.key.empty()) {
     Batch keys{{}, stretch.rows};
-    for (const size_t c : schema.key) keys.columns.push_back(stretch.TakeColumn(c));
+    for (const size_t c : schema.key) keys.columns.push_back(stretch.Unpack(c));
     sorted.emplace(keys);
   }
   if (schema.is_keyed()) {

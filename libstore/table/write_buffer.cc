@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "libstore/base/error.h"
-#include "libstore/segment/segment_writer.h"
 
 namespace stele {
 
@@ -33,96 +32,41 @@ uint64_t Arrivals::NextMissing(uint64_t position) const {
   return after == spans_.begin() ? position : std::max(position, std::prev(after)->second);
 }
 
-Column Stretch::TakeColumn(size_t column) { return Concatenate(std::exchange(parts[column], {})); }
-
-size_t WriteBuffer::Add(InputPlace place, Batch rows) {
-  const size_t count = rows.rows;
-  const size_t bytes = rows.EstimateBytes();
-  const std::lock_guard lock(mutex_);
-  return Note({place, std::make_shared<Batch>(std::move(rows)), 0, count, bytes});
+void WriteBuffer::Add(InputPlace place, PackedRows rows) {
+  rows_ += rows.rows();
+  bytes_ += rows.allocated_bytes();
+  parts_.emplace_hint(parts_.end(), place, std::move(rows));
 }
 
-size_t WriteBuffer::AddCopy(InputPlace place, const Batch& source, RowSpan rows) {
-  const std::lock_guard lock(mutex_);
-  if (builders_.size() != source.columns.size()) SealSharedBlock();
-  if (shared_block_ == nullptr) {
-    shared_block_ = std::make_shared<Batch>();
-    for (const Column& column : source.columns) builders_.emplace_back(column.physical());
-  }
-  const size_t offset = builders_[0].size();
-  size_t bytes = 0;
-  for (size_t c = 0; c < builders_.size(); ++c) {
-    const size_t before = builders_[c].EstimateBytes();
-    builders_[c].Append(source.columns[c], rows);
-    bytes += builders_[c].EstimateBytes() - before;
-  }
-  return Note({place, shared_block_, offset, rows.size(), bytes});
-}
-
-size_t WriteBuffer::Note(Run run) {
-  run.bytes += sizeof(Run);
-  rows_ += run.rows;
-  bytes_ += run.bytes;
-  return runs_.emplace_back(std::move(run)).bytes;
-}
-
-void WriteBuffer::SealSharedBlock() {
-  if (shared_block_ == nullptr) return;
-  shared_block_->rows = builders_[0].size();
-  for (ColumnBuilder& builder : builders_) shared_block_->columns.push_back(builder.Finish());
-  builders_.clear();
-  shared_block_ = nullptr;
-}
-
-WriteBuffer::RunRange WriteBuffer::LongestStretch(const Arrivals& arrivals) const {
-  RunRange longest;
-  for (size_t begin = 0; begin < runs_.size();) {
+WriteBuffer::PartRange WriteBuffer::LongestStretch(const Arrivals& arrivals, size_t most_rows) {
+  PartRange longest;
+  for (auto begin = parts_.begin(); begin != parts_.end();) {
     // It ends before a batch that is still to come, and before rows that were taken already.
-    InputPlace limit{arrivals.NextMissing(runs_[begin].place.position), 0};
-    const auto taken = taken_starts_.upper_bound(runs_[begin].place);
+    InputPlace limit{arrivals.NextMissing(begin->first.position), 0};
+    const auto taken = taken_starts_.upper_bound(begin->first);
     if (taken != taken_starts_.end()) limit = std::min(limit, *taken);
-    RunRange range{begin, begin, 0};
-    while (range.end < runs_.size() && runs_[range.end].place < limit &&
-           range.rows + runs_[range.end].rows <= kMaxSegmentRows) {
-      range.rows += runs_[range.end++].rows;
+    PartRange range{begin, begin, 0};
+    for (; range.end != parts_.end() && range.end->first < limit; ++range.end) {
+      if (range.rows != 0 && range.rows + range.end->second.rows() > most_rows) break;
+      range.rows += range.end->second.rows();
     }
     if (range.rows > longest.rows) longest = range;
-    begin = std::max(range.end, begin + 1);
+    begin = range.rows != 0 ? range.end : std::next(begin);
   }
   return longest;
 }
 
-Stretch WriteBuffer::Take(const Arrivals& arrivals) {
-  const std::lock_guard lock(mutex_);
-  std::ranges::sort(runs_, {}, &Run::place);
-  const RunRange range = LongestStretch(arrivals);
+Stretch WriteBuffer::Take(const Arrivals& arrivals, size_t most_rows) {
+  const PartRange range = LongestStretch(arrivals, most_rows);
   if (range.rows == 0) return {};
-  SealSharedBlock();
-
-  Stretch stretch{runs_[range.begin].place, range.rows, 0, arrivals.is_everything(), {}};
-  size_t columns = 0;
-  for (size_t i = range.begin; i < range.end; ++i) {
-    columns = std::max(columns, runs_[i].block->columns.size());
+  const auto parts = std::make_shared<std::vector<PackedRows>>();
+  Stretch stretch{range.begin->first, range.rows, 0, 0, arrivals.is_everything(), parts};
+  for (auto part = range.begin; part != range.end; ++part) {
+    stretch.columns = std::max(stretch.columns, part->second.columns());
+    stretch.bytes += parts->emplace_back(std::move(part->second)).allocated_bytes();
   }
-  stretch.parts.resize(columns);
-  for (size_t i = range.begin; i < range.end;) {
-    const Run& first = runs_[i];
-    size_t rows = 0;
-    for (; i < range.end && runs_[i].block == first.block && runs_[i].offset == first.offset + rows;
-         ++i) {
-      rows += runs_[i].rows;
-      stretch.bytes += runs_[i].bytes;
-    }
-    const std::vector<Column>& block = first.block->columns;
-    for (size_t c = 0; c < columns; ++c) {
-      stretch.parts[c].push_back(c < block.size()
-                                     ? block[c].Slice(first.offset, rows)
-                                     : Column::Repeat(Physical::kInt64, Value::Integer(0), rows));
-    }
-  }
+  parts_.erase(range.begin, range.end);
   taken_starts_.insert(stretch.start);
-  runs_.erase(runs_.begin() + static_cast<ptrdiff_t>(range.begin),
-              runs_.begin() + static_cast<ptrdiff_t>(range.end));
   rows_ -= stretch.rows;
   bytes_ -= stretch.bytes;
   return stretch;

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <atomic>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <vector>
 
-#include "libstore/column/batch.h"
-#include "libstore/column/column_builder.h"
+#include "libstore/table/packed_rows.h"
 
 namespace stele {
 
@@ -23,7 +20,7 @@ struct InputPlace {
   auto operator<=>(const InputPlace&) const = default;
 };
 
-// The positions whose rows are all in their buffers.
+// The positions whose rows have all reached their buffers.
 class Arrivals {
  public:
   static Arrivals Everything();
@@ -43,51 +40,38 @@ struct Stretch {
   InputPlace start;
   size_t rows = 0;
   size_t bytes = 0;
-  bool ends_input = false;                 // It was taken after the last row had arrived.
-  std::vector<std::vector<Column>> parts;  // By column, with change marks if any row has them.
+  size_t columns = 0;       // With change marks if any row has them.
+  bool ends_input = false;  // It was taken after the last row had arrived.
+  std::shared_ptr<const std::vector<PackedRows>> parts;
 
-  // Joins a column's parts and frees them. Threads may take different columns.
-  Column TakeColumn(size_t column);
+  Column Unpack(size_t column) const { return PackedRows::Unpack(parts, column); }
 };
 
-// The rows that wait to become one tablet's next segments. Threads share it freely.
+// The rows that wait to become one tablet's next segments.
 class WriteBuffer {
  public:
   size_t rows() const { return rows_; }
   size_t bytes() const { return bytes_; }
 
-  // Both return the bytes that they added. The first takes flat columns that own their text. The
-  // second copies a few rows to where they share their allocations with others.
-  size_t Add(InputPlace place, Batch rows);
-  size_t AddCopy(InputPlace place, const Batch& source, RowSpan rows);
+  void Add(InputPlace place, PackedRows rows);
 
-  // Removes the longest stretch that fits one segment; it has no rows if none has arrived whole.
-  Stretch Take(const Arrivals& arrivals);
+  // Removes the longest stretch of at most `most_rows`, or else of one part. It has no rows if no
+  // batch has arrived whole.
+  Stretch Take(const Arrivals& arrivals, size_t most_rows);
 
  private:
-  struct Run {
-    InputPlace place;
-    std::shared_ptr<Batch> block;
-    size_t offset;
-    size_t rows;
-    size_t bytes;
-  };
-  struct RunRange {
-    size_t begin = 0;
-    size_t end = 0;
+  using Parts = std::map<InputPlace, PackedRows>;
+  struct PartRange {
+    Parts::iterator begin;
+    Parts::iterator end;
     size_t rows = 0;
   };
 
-  size_t Note(Run run);
-  void SealSharedBlock();
-  RunRange LongestStretch(const Arrivals& arrivals) const;
+  PartRange LongestStretch(const Arrivals& arrivals, size_t most_rows);
 
-  std::atomic<size_t> rows_{0};
-  std::atomic<size_t> bytes_{0};
-  std::mutex mutex_;
-  std::vector<Run> runs_;
-  std::shared_ptr<Batch> shared_block_;  // Empty until `builders_` are sealed into it.
-  std::vector<ColumnBuilder> builders_;
+  size_t rows_ = 0;
+  size_t bytes_ = 0;
+  Parts parts_;
   std::set<InputPlace> taken_starts_;
 };
 

@@ -6,7 +6,9 @@
 
 #include "libstore/base/memory.h"
 #include "libstore/base/threads.h"
+#include "libstore/column/column_builder.h"
 #include "libstore/segment/segment_writer.h"
+#include "libstore/table/packed_rows.h"
 #include "tests/store/test_store.h"
 
 namespace stele {
@@ -298,6 +300,38 @@ TEST_CASE("input larger than the memory limit loads") {
   SetMemoryLimit(limit);
   REQUIRE(std::string(error.what()) == "no error");
   CHECK(CountRows(store->Read()->GetTable(kTable)) == kBatches * kRows);
+}
+
+TEST_CASE("buffered rows come back as they were, at every width") {
+  const auto integers = [](Int128 low, Int128 high) {
+    return std::vector{Value::Integer(high), Value::Integer(low), Value::Integer(low + 1)};
+  };
+  std::vector<std::pair<Physical, std::vector<Value>>> columns{
+      {Physical::kInt64, integers(INT64_MIN, INT64_MAX)},
+      {Physical::kInt128, integers(kInt128Min, kInt128Max)},
+      {Physical::kDouble, {Value::Real(-1.5), Value(), Value::Real(1e300)}},
+      {Physical::kString, {Value::Text(""), Value::Text(std::string(70'000, 'x')), Value()}},
+      {Physical::kString,
+       {Value::Text("twelve bytes"), Value::Text("a"), Value::Text("thirteen bytes")}}};
+  for (const int bits : {8, 16, 32}) {
+    columns.emplace_back(Physical::kInt64, integers(-1, (Int128{1} << bits) - 2));
+    columns.emplace_back(Physical::kInt64, integers(-1, (Int128{1} << bits) - 1));
+  }
+  Batch batch{{}, 3};
+  for (const auto& [physical, values] : columns) {
+    ColumnBuilder builder(physical);
+    for (const Value& value : values) builder.Append(value);
+    batch.columns.push_back(builder.Finish());
+  }
+  const std::array<uint32_t, 3> order{2, 0, 1};
+  const std::vector<RowSpan> selections{RowSpan(order).first(1), RowSpan(order).subspan(1)};
+  const auto parts = std::make_shared<std::vector<PackedRows>>(PackedRows::Pack(batch, selections));
+  for (size_t c = 0; c < columns.size(); ++c) {
+    CAPTURE(c);
+    const Column column = PackedRows::Unpack(parts, c);
+    for (size_t i = 0; i < order.size(); ++i)
+      CHECK(column.ValueAt(i) == columns[c].second[order[i]]);
+  }
 }
 
 TEST_CASE("a NULL in a NOT NULL column fails the whole write") {
