@@ -71,6 +71,19 @@ void DeclareOptions(Tool& tool, LoadRequest& request) {
                  "fail (default) or ignore: for columns that the table lacks");
   tool.AddOption("--missing-columns", "WHAT", FailOr("default", request.default_missing_columns),
                  "fail (default) or default: for columns that the input lacks");
+  tool.AddFlag("--partial", request.partial, "keep the stored values of columns that the input lacks");
+  tool.AddOption("--keep", "TEXT", csv.keep_text, "with --partial: the unquoted text that keeps the stored value");
+  tool.AddOption(
+      "--new-keys", "WHAT",
+      [&request](const std::string& value) {
+        bool adds = true;
+        FailOr("add", adds)(value);
+        request.refuse_new_keys = !adds;
+      },
+      "with --partial: add (default) or fail, for keys that the table lacks");
+  tool.AddFlag("--delete", request.deletes, "delete the rows with the input's keys");
+  tool.AddOption("--merge-condition", "COLUMN", request.merge_condition,
+                 "apply a row only if COLUMN is at least the stored row's");
   tool.AddFlag("--overwrite", request.overwrite, "replace all the table's rows with the input");
   tool.AddOption("--overwrite-where", "EXPR", request.overwrite_where,
                  "replace the rows that meet EXPR, as every input row must");
@@ -82,7 +95,7 @@ void DeclareOptions(Tool& tool, LoadRequest& request) {
       [&request](const std::string& value) { request.expected_rows = ParseCount(value); },
       "store nothing and exit 3 unless the input has N rows");
   tool.AddFlag("--dry-run", request.dry_run, "check every row, and store nothing");
-  tool.Refuse({"--into", "--create", "--key", "--sequence", "--partial", "--delete", "--columns",
+  tool.Refuse({"--into", "--create", "--key", "--sequence", "--columns",
                "--where", "--date-format", "--decimal-comma", "--max-filter-ratio", "--reject-file",
                "--follow", "--batch-rows", "--batch-interval", "--source"});
 }

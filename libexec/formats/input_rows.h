@@ -16,6 +16,11 @@ struct InputColumn {
   DataType type;
   bool nullable = true;
   std::optional<Value> fallback;  // For input that lacks the column; nothing if it must be there.
+  bool is_key = false;
+  bool may_be_kept = false;  // A row that lacks it leaves the stored value as it is.
+  bool is_unused = false;    // It need not be there, and is not read.
+
+  bool is_optional() const { return may_be_kept || is_unused; }
 };
 
 // The columns that an input's rows must fill.
@@ -23,11 +28,18 @@ struct InputTarget {
   std::vector<InputColumn> columns;
   bool ignore_new_columns = false;
   bool default_missing_columns = false;
+  bool takes_delete_marker = true;
+};
+
+// The marks are as in RowChanges, and have no rows where the input cannot set them.
+struct InputBatch : Batch {
+  Column deletes;
+  std::vector<Column> omitted;
 };
 
 // Takes batches with all the target's columns, from several threads at once. `position` counts them
 // from 0 in input order. A batch may be empty.
-using BatchSink = std::function<void(uint64_t position, const Batch& rows)>;
+using BatchSink = std::function<void(uint64_t position, const InputBatch& rows)>;
 
 struct InputSummary {
   uint64_t batches = 0;

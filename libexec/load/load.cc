@@ -9,6 +9,8 @@
 #include "libexec/load/overwrite_where.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/merge_condition.h"
+#include "libstore/table/change_marks.h"
 
 namespace stele {
 namespace {
@@ -64,7 +66,24 @@ FormatReader ChooseReader(const LoadRequest& request, const std::string& path) {
 
 bool Overwrites(const LoadRequest& request) { return request.overwrite || request.overwrite_where; }
 
+void CheckChanges(const LoadRequest& request) {
+  const auto require = [](bool holds, std::string_view rule) {
+    if (!holds) Fail(ErrorCode::kUsage, "{}", rule);
+  };
+  require(int{request.partial} + int{request.deletes} + int{Overwrites(request)} <= 1,
+          "give only one of --partial, --delete, --overwrite and --overwrite-where");
+  require(request.partial || !request.csv.keep_text, "--keep goes only with --partial");
+  require(request.partial || !request.refuse_new_keys, "--new-keys goes only with --partial");
+  require(request.csv.keep_text != request.csv.null_text,
+          "--keep and --null have the same text; change one");
+  require(!request.default_missing_columns || !(request.partial || request.deletes),
+          "--missing-columns default goes with neither --partial nor --delete");
+  require(!request.deletes || !request.merge_condition,
+          "deletes ignore a merge condition; remove --merge-condition");
+}
+
 void CheckRequest(const LoadRequest& request) {
+  CheckChanges(request);
   if (request.label && (request.label->empty() || request.label->size() > kMaxLabelBytes)) {
     Fail(ErrorCode::kUsage, "--label: a label has 1 to {} bytes, and this one has {}",
          kMaxLabelBytes, request.label->size());
@@ -99,7 +118,13 @@ InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request) {
         (schema.sequence_column == i && column.default_kind != DefaultKind::kCurrentTimestamp);
     target.columns.push_back({column.name, column.type, column.nullable,
                               must_be_given ? std::nullopt : column.DefaultAt(now.count())});
+    InputColumn& input = target.columns.back();
+    input.is_key = schema.is_keyed() && std::ranges::count(schema.key, i) != 0;
+    input.may_be_kept = !input.is_key && (request.partial || (request.deletes && schema.sequence_column == i));
+    input.is_unused = request.deletes && !input.is_key && !input.may_be_kept;
+    if (input.is_optional()) input.fallback = input.fallback.value_or(Value());
   }
+  target.takes_delete_marker = !request.deletes;
   return target;
 }
 
@@ -138,8 +163,11 @@ class Loader {
       overwritten_.emplace(transaction_->snapshot()->GetTable(request_.table),
                            *request_.overwrite_where);
     }
-    const InputTarget target =
-        TargetFor(transaction_->snapshot()->GetTable(request_.table)->schema(), request_);
+    table_ = transaction_->snapshot()->GetTable(request_.table);
+    if (request_.partial) RequirePartialUpdates(table_->schema(), request_.table);
+    if (request_.deletes) RequireDeletesByKey(table_->schema(), request_.table);
+    merge_condition_ = FindMergeCondition(table_->schema(), request_.merge_condition);
+    const InputTarget target = TargetFor(table_->schema(), request_);
     if (request_.label) {
       if (const auto earlier = transaction_->FindLabel(request_.table, *request_.label)) {
         FingerprintInputs();
@@ -175,7 +203,7 @@ class Loader {
 
   TableWriter& StartWrite() {
     if (overwritten_) overwritten_->RemoveStored(*transaction_);
-    WriteOptions options;
+    WriteOptions options{.merge_condition = merge_condition_, .refuse_new_keys = request_.refuse_new_keys};
     if (request_.overwrite) options.replace = WriteOptions::Replace::kAll;
     return transaction_->Write(request_.table, options);
   }
@@ -184,9 +212,17 @@ class Loader {
     TableWriter* const writer = request_.dry_run ? nullptr : &StartWrite();
     LoadResult result;
     uint64_t earlier_batches = 0;
-    const BatchSink sink = [&](uint64_t position, const Batch& rows) {
+    const BatchSink sink = [&](uint64_t position, const InputBatch& rows) {
       if (overwritten_) overwritten_->RequireInside(rows);
-      if (writer != nullptr) writer->Append(earlier_batches + position, rows);
+      RowChanges changes{rows.deletes, rows.omitted};
+      if (request_.deletes) {
+        changes.deletes = Column::Repeat(Physical::kInt64, Value::Integer(1), rows.rows);
+      }
+      if (writer != nullptr) {
+        writer->Append(earlier_batches + position, rows, changes);
+      } else {
+        AttachChanges(table_->schema(), request_.table, rows, changes);  // Only to check them.
+      }
       progress_.rows += rows.rows;
     };
     for (const std::string& path : request_.inputs) {
@@ -234,6 +270,8 @@ class Loader {
   const LoadRequest& request_;
   LoadProgress& progress_;
   std::unique_ptr<Transaction> transaction_;
+  std::shared_ptr<const TableSnapshot> table_;
+  std::optional<size_t> merge_condition_;
   InputFingerprint fingerprint_;
   std::optional<OverwrittenRows> overwritten_;
 };

@@ -26,6 +26,11 @@ struct LoadRequest {
   bool overwrite = false;
   std::optional<std::string> overwrite_where;
   bool allow_empty = false;  // Else either of those refuses an input of no rows.
+  // Columns that the input lacks keep their stored values, as do fields that are csv.keep_text.
+  bool partial = false;
+  bool refuse_new_keys = false;
+  bool deletes = false;                        // Every row deletes its key.
+  std::optional<std::string> merge_condition;  // In place of the table's.
 };
 
 // Any thread may read it while the load runs. After a bad row, `rows` ends with that row.

@@ -7,6 +7,7 @@
 
 #include "libstore/base/names.h"
 #include "libstore/catalog/sql_text.h"
+#include "libstore/catalog/aggregation_names.h"
 #include "libstore/column/value_text.h"
 
 namespace stele {
@@ -28,8 +29,11 @@ std::string ColumnList(const TableSchema& schema, const std::vector<size_t>& pos
 }
 
 std::string ColumnSql(const ColumnSchema& column) {
-  std::string sql = fmt::format("{} {} {}", QuoteName(column.name), ToString(column.type),
-                                column.nullable ? "NULL" : "NOT NULL");
+  std::string sql = fmt::format("{} {}", QuoteName(column.name), ToString(column.type));
+  if (column.aggregation != Aggregation::kNone) {
+    sql += fmt::format(" {}", AggregationName(column.aggregation));
+  }
+  sql += column.nullable ? " NULL" : " NOT NULL";
   if (const std::optional<std::string> text = DefaultText(column)) {
     sql += fmt::format(" DEFAULT {}",
                        column.default_kind == DefaultKind::kValue ? QuoteText(*text) : *text);
@@ -44,7 +48,7 @@ std::string PropertiesSql(const TableSchema& schema) {
     return EqualsIgnoreCase(property.first, kSequenceProperty);
   };
   // A table that was made through the library has a sequence column without the property.
-  if (schema.sequence_column &&
+  if (schema.sequence_column && !schema.columns[*schema.sequence_column].hidden &&
       std::none_of(properties.begin(), properties.end(), names_sequence)) {
     properties.emplace_back(kSequenceProperty, schema.columns[*schema.sequence_column].name);
   }
@@ -91,6 +95,7 @@ std::optional<std::string> DefaultText(const ColumnSchema& column) {
 std::string CreateTableSql(const std::string& name, const TableSchema& schema) {
   std::string sql = fmt::format("CREATE TABLE {} (", QuoteName(name));
   for (size_t i = 0; i < schema.columns.size(); ++i) {
+    if (schema.columns[i].hidden) continue;
     sql += fmt::format("{}\n  {}", i == 0 ? "" : ",", ColumnSql(schema.columns[i]));
   }
   sql += "\n)";
@@ -103,6 +108,7 @@ std::string CreateTableSql(const std::string& name, const TableSchema& schema) {
           ? "RANDOM"
           : fmt::format("HASH {}", ColumnList(schema, schema.bucket_columns));
   sql += fmt::format("\nDISTRIBUTED BY {} BUCKETS {}", distribution, schema.buckets);
+  if (!schema.order_by.empty()) sql += "\nORDER BY " + ColumnList(schema, schema.order_by);
   return sql + PropertiesSql(schema);
 }
 

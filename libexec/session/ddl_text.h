@@ -14,7 +14,7 @@ std::string CreateTableSql(const std::string& name, const TableSchema& schema);
 std::string CreateViewSql(const std::string& name, const ViewDefinition& view,
                           std::string_view current_database);
 
-// "DUPLICATE", "UNIQUE" or "PRIMARY".
+// "DUPLICATE", "UNIQUE", "PRIMARY" or "AGGREGATE".
 std::string KeyModelName(KeyModel model);
 // Unquoted; nothing when the default is NULL or there is none.
 std::optional<std::string> DefaultText(const ColumnSchema& column);

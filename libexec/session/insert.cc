@@ -26,7 +26,9 @@ BoundInsert Bind(const ast::Insert& insert, const StatementContext& context,
 
 WriteOptions OptionsOf(const ast::InsertTarget& target, const BoundInsert& bound) {
   WriteOptions options{.partitions = TextsOf(target.partitions),
-                       .temporary_partitions = target.temporary_partitions};
+                       .temporary_partitions = target.temporary_partitions,
+.merge_condition = bound.changes.merge_condition,
+.refuse_new_keys = bound.changes.refuse_new_keys};
   if (target.overwrite) {
     options.replace = target.written_partitions ? WriteOptions::Replace::kWrittenPartitions
                                                 : WriteOptions::Replace::kAll;
@@ -49,8 +51,9 @@ StatementResult Execute(const ast::Insert& insert, const StatementContext& conte
   const auto write = [&](Transaction& transaction) {
     BoundInsert bound = Bind(insert, context, transaction);
     TableWriter& writer = transaction.Write(bound.table, OptionsOf(insert.target, bound));
-    return RunWritePlan(context, bound.plan, [&](uint64_t position, const Batch& rows) {
-      writer.Append(position, rows);
+    return RunWritePlan(context, bound.plan, [&](uint64_t position, Batch rows) {
+      const RowChanges changes = bound.changes.TakeFrom(rows);
+      writer.Append(position, rows, changes);
     });
   };
   return WriteRows(context, insert.table, write, insert.target.label);

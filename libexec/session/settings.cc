@@ -71,12 +71,25 @@ std::string NormalizePasses(const std::string& text) {
   return NormalizeList(text, OptionalPassNames(), "optimizer pass", ErrorCode::kNotFound);
 }
 
+std::string AsWritten(const std::string& text) { return text; }
+
+std::string NormalizeNewKeyBehavior(const std::string& text) {
+  for (const char* behavior : {"APPEND", "ERROR"}) {
+    if (EqualsIgnoreCase(text, behavior)) return behavior;
+  }
+  Fail(ErrorCode::kInvalid, "partial_update_new_key_behavior is APPEND or ERROR, not {}",
+       QuoteForMessage(text));
+}
+
 constexpr Setting kSettings[] = {
     {"autocommit", DataType::Boolean(), "true", nullptr},
     {"disabled_passes", DataType::String(), "", NormalizePasses},
     {"div_precision_increment", DataType::Int(), "4", nullptr},
     {"enable_insert_strict", DataType::Boolean(), "true", nullptr},
     {"enable_strict_cast", DataType::Boolean(), "false", nullptr},
+    {"enable_unique_key_partial_update", DataType::Boolean(), "false", AsWritten},
+    {"partial_update_new_key_behavior", DataType::String(), "APPEND", NormalizeNewKeyBehavior},
+    {"show_hidden_columns", DataType::Boolean(), "false", AsWritten},
     {"sql_mode", DataType::String(), "", NormalizeSqlMode},
     {"time_zone", DataType::String(), "UTC", nullptr},
     {"version", DataType::String(), STELE_VERSION, nullptr},

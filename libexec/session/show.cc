@@ -6,6 +6,7 @@
 #include "libexec/session/ddl_text.h"
 #include "libexec/session/statements.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/aggregation_names.h"
 #include "libstore/column/value_text.h"
 
 namespace stele {
@@ -73,6 +74,7 @@ ResultTable ShowColumns(const ast::Show& show, const StatementContext& context) 
   for (size_t i = 0; i < schema.columns.size(); ++i) {
     const ColumnSchema& column = schema.columns[i];
     if (!IsSelected(show, column.name, LetterCase::kIgnored)) continue;
+    if (column.hidden && !context.scope.IsOn("show_hidden_columns")) continue;
     const bool is_key = std::find(schema.key.begin(), schema.key.end(), i) != schema.key.end();
     const std::optional<std::string> default_text = DefaultText(column);
     std::vector<Value> row{Value::Text(column.name),
@@ -80,7 +82,7 @@ ResultTable ShowColumns(const ast::Show& show, const StatementContext& context) 
                            Value::Text(column.nullable ? "YES" : "NO"),
                            Value::Text(is_key ? "true" : "false"),
                            default_text ? Value::Text(*default_text) : Value(),
-                           Value::Text(schema.sequence_column == i ? "SEQUENCE" : "")};
+                           Value::Text(schema.sequence_column == i ? "SEQUENCE" : std::string(AggregationName(column.aggregation)))};
     if (show.full) row.push_back(Value::Text(column.comment));
     result.AddRow(row);
   }

@@ -61,15 +61,16 @@ class StatementParser {
     in_.Accept("TABLE");
     insert.table = in_.ExpectObjectName();
     ParseInsertTarget(in_, insert.target);
+    if (in_.Accept("PROPERTIES")) ParseProperties(in_, insert.properties);
     if (in_.At("(") && !in_.At("( SELECT") && !in_.At("( WITH") && !in_.At("( VALUES") &&
         !in_.At("( (")) {
       insert.columns = in_.ExpectColumnList();
       AcceptLabel(in_, insert.target);
+      if (in_.Accept("PROPERTIES")) ParseProperties(in_, insert.properties);
     }
     static constexpr Refusal kRefused[] = {
         {"BY NAME", "INSERT BY NAME", "list the columns"},
         {"DEFAULT VALUES", "", "write VALUES (DEFAULT, ...)"},
-        {"PROPERTIES", "INSERT with PROPERTIES"},
         {"SET", "INSERT ... SET", "use VALUES"},
     };
     in_.RefuseAny(kRefused);

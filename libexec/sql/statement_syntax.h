@@ -9,6 +9,7 @@
 
 #include "libexec/sql/query_syntax.h"
 #include "libexec/sql/write_syntax.h"
+#include "libstore/catalog/table_schema.h"
 
 // The syntax tree of statements.
 namespace stele::ast {
@@ -21,10 +22,16 @@ struct Explain {
   QueryPtr query;
 };
 
+struct Property {
+  Identifier name;
+  std::string value;
+};
+
 struct Insert {
   ObjectName table;
   InsertTarget target;
   std::vector<Identifier> columns;  // Empty: all, in the table's order.
+  std::vector<Property> properties;
   QueryPtr source;
 };
 
@@ -45,13 +52,14 @@ struct Use {
 struct ColumnDefinition {
   Identifier name;
   DataType type;
+  Aggregation aggregation = Aggregation::kNone;
   std::optional<bool> nullable;
   ExpressionPtr default_value;
   std::string comment;
 };
 
 struct KeyClause {
-  enum class Model : uint8_t { kDuplicate, kUnique, kPrimary };
+  enum class Model : uint8_t { kDuplicate, kUnique, kPrimary, kAggregate };
   Model model = Model::kDuplicate;
   std::vector<Identifier> columns;
 };
@@ -60,11 +68,6 @@ struct Distribution {
   std::vector<Identifier> hash_columns;  // Empty: RANDOM.
   std::optional<uint64_t> buckets;       // Nothing: AUTO, or not given.
   size_t offset = 0;
-};
-
-struct Property {
-  Identifier name;
-  std::string value;
 };
 
 struct CreateTable {

@@ -5,6 +5,7 @@
 
 #include "libexec/sql/type_parser.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/aggregation_names.h"
 
 namespace stele {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 using Model = ast::KeyClause::Model;
 
 constexpr std::pair<std::string_view, Model> kKeyModels[] = {
-    {"DUPLICATE", Model::kDuplicate}, {"UNIQUE", Model::kUnique}, {"PRIMARY", Model::kPrimary}};
+    {"DUPLICATE", Model::kDuplicate}, {"UNIQUE", Model::kUnique}, {"PRIMARY", Model::kPrimary}, {"AGGREGATE", Model::kAggregate}};
 
 constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
 
@@ -24,10 +25,6 @@ constexpr Refusal kRefusedTableForms[] = {
 };
 constexpr Refusal kRefusedColumnOptions[] = {
     {"AS", "a generated column"},
-    {"SUM", "the aggregation type SUM"},
-    {"MIN", "the aggregation type MIN"},
-    {"MAX", "the aggregation type MAX"},
-    {"REPLACE", "the aggregation type REPLACE"},
     {"GENERIC", "the aggregation type GENERIC"},
 };
 
@@ -48,6 +45,7 @@ class TableParser {
     if (!in_.Accept(")")) in_.Unexpected("',' or ')'");
     ParseClauses();
     if (!marked_keys_.empty()) ApplyMarkedKeys();
+    if (!create_.key && Aggregates()) ImplyAggregateKey();
   }
 
  private:
@@ -87,6 +85,12 @@ class TableParser {
 
   bool AcceptColumnOption(ast::ColumnDefinition& column) {
     const size_t offset = in_.offset();
+    for (const auto& [word, aggregation] : kAggregationNames) {
+      if (!in_.Accept(word)) continue;
+      Once(column.aggregation != Aggregation::kNone, "the aggregation type", offset);
+      column.aggregation = aggregation;
+      return true;
+    }
     if (in_.Accept("NULL")) {
       Once(column.nullable.has_value(), "NULL or NOT NULL", offset);
       column.nullable = true;
@@ -143,7 +147,7 @@ class TableParser {
       Once(create_.distribution.has_value(), "DISTRIBUTED BY", offset);
       create_.distribution = ParseDistribution(offset);
     } else if (in_.Accept("PROPERTIES")) {
-      ParseProperties();
+      ParseProperties(in_, create_.properties);
     } else {
       return false;
     }
@@ -165,28 +169,27 @@ class TableParser {
     return distribution;
   }
 
-  void ParseProperties() {
-    in_.Expect("(");
-    while (!in_.At(")")) {
-      ast::Property& property = create_.properties.emplace_back();
-      property.name.offset = in_.offset();
-      property.name.text = in_.ExpectString("a property's name");
-      in_.Expect("=");
-      const bool bare = in_.kind() == TokenKind::kNumber || in_.At("TRUE") || in_.At("FALSE");
-      property.value = bare ? std::string(in_.Take()) : in_.ExpectString("the property's value");
-      if (!in_.Accept(",")) break;
-    }
-    in_.Expect(")");
-  }
-
   void SetKey(Model model, std::vector<ast::Identifier> columns, size_t offset) {
     Once(create_.key.has_value(), "the table's key", offset);
     create_.key = {model, std::move(columns)};
   }
 
+  bool Aggregates() const {
+    return std::ranges::any_of(create_.columns, [](const ast::ColumnDefinition& column) {
+      return column.aggregation != Aggregation::kNone;
+    });
+  }
+
+  void ImplyAggregateKey() {
+    ast::KeyClause& key = create_.key.emplace(ast::KeyClause{Model::kAggregate, {}});
+    for (const ast::ColumnDefinition& column : create_.columns) {
+      if (column.aggregation == Aggregation::kNone) key.columns.push_back(column.name);
+    }
+  }
+
   // Columns marked KEY are the sort key, or else repeat the key clause.
   void ApplyMarkedKeys() {
-    if (!create_.key) create_.key = {Model::kDuplicate, marked_keys_};
+    if (!create_.key) create_.key = {Aggregates() ? Model::kAggregate : Model::kDuplicate, marked_keys_};
     for (const ast::Identifier& marked : marked_keys_) {
       const auto is_marked = [&](const ast::Identifier& column) {
         return EqualsIgnoreCase(column.text, marked.text);
@@ -211,6 +214,20 @@ class TableParser {
 };
 
 }  // namespace
+
+  void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties) {
+    in.Expect("(");
+    while (!in.At(")")) {
+      ast::Property& property = properties.emplace_back();
+      property.name.offset = in.offset();
+      property.name.text = in.ExpectString("a property's name");
+      in.Expect("=");
+      const bool bare = in.kind() == TokenKind::kNumber || in.At("TRUE") || in.At("FALSE");
+      property.value = bare ? std::string(in.Take()) : in.ExpectString("the property's value");
+      if (!in.Accept(",")) break;
+    }
+    in.Expect(")");
+  }
 
 void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create) {
   TableParser(in, expressions, create).Run();

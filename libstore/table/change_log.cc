@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "libstore/base/error.h"
 #include "libstore/base/memory.h"
 #include "libstore/table/key_probe.h"
 #include "libstore/table/row_merge.h"
@@ -17,6 +18,7 @@ constexpr uint32_t kLastColumnId = std::numeric_limits<uint32_t>::max();
 }  // namespace
 
 void ChangeLog::Add(Stretch stretch) {
+  Ensure(context_.schema.is_keyed(), "only a keyed table merges rows");
   Run run{stretch.start, {std::vector<Column>(stretch.columns), stretch.rows}, {}, {}};
   ForEachColumn(stretch.columns, stretch.rows,
                 [&](size_t c) { run.rows.columns[c] = stretch.Unpack(c); });

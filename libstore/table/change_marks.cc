@@ -56,14 +56,6 @@ void CheckNulls(const TableSchema& schema, const TableName& table, const Batch& 
   }
 }
 
-void CheckOmittable(const TableSchema& schema, const TableName& table, size_t column) {
-  RequirePartialUpdates(schema, table);
-  if (IsKeyColumn(schema, column)) {
-    Fail(ErrorCode::kInvalid, "a partial update of table {} must give key column {} in every row",
-         QuoteForMessage(table.ToString()), QuoteForMessage(schema.columns[column].name));
-  }
-}
-
 }  // namespace
 
 void RequirePartialUpdates(const TableSchema& schema, const TableName& table) {
@@ -71,6 +63,13 @@ void RequirePartialUpdates(const TableSchema& schema, const TableName& table) {
   Fail(ErrorCode::kInvalid, "a partial update needs a UNIQUE or PRIMARY KEY table, and {} is {}",
        QuoteForMessage(table.ToString()),
        schema.is_keyed() ? "AGGREGATE; use REPLACE_IF_NOT_NULL columns" : "DUPLICATE");
+}
+
+void RequireOmittable(const TableSchema& schema, const TableName& table, size_t column) {
+  RequirePartialUpdates(schema, table);
+  if (!IsKeyColumn(schema, column)) return;
+  Fail(ErrorCode::kInvalid, "a partial update of table {} must give key column {} in every row",
+       QuoteForMessage(table.ToString()), QuoteForMessage(schema.columns[column].name));
 }
 
 void RequireDeletesByKey(const TableSchema& schema, const TableName& table) {
@@ -95,7 +94,7 @@ Batch AttachChanges(const TableSchema& schema, const TableName& table, const Bat
   for (size_t c = 0; c < changes.omitted.size(); ++c) {
     const int64_t* const omitted = MarksIn(changes.omitted[c], rows.rows);
     if (omitted == nullptr) continue;
-    CheckOmittable(schema, table, c);
+    RequireOmittable(schema, table, c);
     writer.Set(c + 1, [&](size_t row) { return omitted[row] != 0; });
   }
   if (const int64_t* const deletes = MarksIn(changes.deletes, rows.rows)) {

@@ -10,8 +10,9 @@
 // that routing, buffering and spilling need not know of them. A batch of whole rows has none.
 namespace stele {
 
-// Both throw Error(kInvalid) if the table's model does not allow it.
+// These throw Error(kInvalid) if the table does not allow it.
 void RequirePartialUpdates(const TableSchema& schema, const TableName& table);
+void RequireOmittable(const TableSchema& schema, const TableName& table, size_t column);
 void RequireDeletesByKey(const TableSchema& schema, const TableName& table);
 
 // Returns `rows` with their marks. Throws Error(kBadInput) for a NULL that would be stored in a NOT

@@ -8,6 +8,7 @@
 #include "libexec/formats/utf8.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/column/delete_marker.h"
 
 namespace stele {
 namespace {
@@ -23,21 +24,28 @@ std::string CountOf(size_t count, std::string_view noun) {
 
 }  // namespace
 
-std::optional<Error> CsvConverter::Convert(const CsvChunk& chunk, Batch& batch) {
+std::optional<Error> CsvConverter::Convert(const CsvChunk& chunk, InputBatch& batch) {
   chunk_ = &chunk;
   problem_.reset();
   TokenizeCsv(chunk.text, layout_.dialect, tokens_);
   SelectRows();
   if (!tokens_.is_ascii) CheckEncoding();
 
+  const auto marker = std::ranges::find(layout_.field_columns, CsvLayout::kDeleteMarker);
+  if (marker != layout_.field_columns.end()) {
+    batch.deletes = deletes_ = ConvertDeleteMarker(marker - layout_.field_columns.begin());
+  }
   batch.columns.resize(target_.columns.size());
+  batch.omitted.resize(target_.columns.size());
   std::vector<bool> filled(batch.columns.size());
   for (size_t index = 0; index < layout_.field_columns.size(); ++index) {
     const size_t column = layout_.field_columns[index];
-    if (column >= batch.columns.size()) {
+    if (column == CsvLayout::kDeleteMarker) continue;
+    if (column >= batch.columns.size() || target_.columns[column].is_unused) {
       CheckUnusedField(index);
       continue;
     }
+    if (options_.keep_text) batch.omitted[column] = FindKept(index);
     batch.columns[column] = ConvertField(index);
     filled[column] = true;
   }
@@ -48,6 +56,8 @@ std::optional<Error> CsvConverter::Convert(const CsvChunk& chunk, Batch& batch) 
     if (filled[column]) continue;
     const InputColumn& missing = target_.columns[column];
     batch.columns[column] = Column::Repeat(missing.type.physical(), *missing.fallback, batch.rows);
+    if (!missing.may_be_kept) continue;
+    batch.omitted[column] = Column::Repeat(Physical::kInt64, Value::Integer(1), batch.rows);
   }
   return std::nullopt;
 }
@@ -143,6 +153,37 @@ void CsvConverter::CheckUnusedField(size_t index) {
                               QuoteForMessage(content)));
     }
   }
+}
+
+Column CsvConverter::ConvertDeleteMarker(size_t index) {
+  const CsvFields fields = FieldsAt(index);
+  Column deletes = Column::Allocate(Physical::kInt64, fields.count);
+  std::string scratch;
+  for (size_t selected = 0; selected < rows_.size(); ++selected) {
+    std::string_view content;
+    if (!Unquote(fields[selected], scratch, content)) content = fields[selected];
+    const std::optional<bool> marker = ParseDeleteMarker(content);
+    if (!marker) RejectField(selected, index, DescribeBadDeleteMarker(content));
+    deletes.mutable_values<int64_t>()[selected] = marker == true ? 1 : 0;
+  }
+  return deletes;
+}
+
+Column CsvConverter::FindKept(size_t index) {
+  const bool may_be_kept = target_.columns[layout_.field_columns[index]].may_be_kept;
+  const std::string_view keep_text = options_.keep_text.value();
+  const CsvFields fields = FieldsAt(index);
+  Column kept = Column::Allocate(Physical::kInt64, fields.count);
+  for (size_t selected = 0; selected < rows_.size(); ++selected) {
+    const bool keeps = fields[selected] == keep_text;
+    kept.mutable_values<int64_t>()[selected] = keeps ? 1 : 0;
+    if (!keeps || may_be_kept) continue;
+    RejectField(selected, index,
+                fmt::format("{} keeps the stored value, but every row must give its key; put "
+                            "quotes around it if it is the key",
+                            QuoteForMessage(keep_text)));
+  }
+  return kept;
 }
 
 // Three tiers, each taking what the one before declined: a kernel over the whole column, a fast
@@ -269,7 +310,11 @@ void CsvConverter::FinishTexts(size_t index, Column& column) {
   if (layout_.dialect.separator == ';' && target.type.is_integer() && MayBeThousands(raw)) {
     fault = FieldFault::kMayBeThousands;
   }
-  if (fault != FieldFault::kNone) {
+  const bool needs_no_value =
+      !target.is_key && deletes_.size() != 0 && deletes_.values<int64_t>()[selected] != 0;
+  if (raw == options_.keep_text || (fault == FieldFault::kNull && needs_no_value)) {
+    value = Value();
+  } else if (fault != FieldFault::kNone) {
     return RejectField(selected, index, DescribeFault(fault, raw, target));
   }
   if (value.is_null()) SetNull(column, selected);

@@ -26,7 +26,7 @@ class CsvConverter {
 
   // The batch's text points into the chunk, and keeps it alive.
   // Returns the error of the chunk's first bad row; `batch` then only counts the rows before it.
-  std::optional<Error> Convert(const CsvChunk& chunk, Batch& batch);
+  std::optional<Error> Convert(const CsvChunk& chunk, InputBatch& batch);
 
   // Those skipped in all chunks so far.
   const EmptyRows& empty_rows() const { return empty_rows_; }
@@ -36,6 +36,8 @@ class CsvConverter {
   bool SkipIfEmpty(size_t row);
   void CheckEncoding();
   void CheckUnusedField(size_t index);
+  Column ConvertDeleteMarker(size_t index);
+  Column FindKept(size_t index);
   Column ConvertField(size_t index);
   CsvFields FieldsAt(size_t index) const;
   template <typename ConvertOne>
@@ -63,6 +65,7 @@ class CsvConverter {
   Array<uint32_t> rows_;
   Array<uint32_t> first_fields_;
   Array<uint8_t> declined_;  // Per selected row, for the column in hand.
+  Column deletes_;           // Per selected row, if the input has a marker.
   std::optional<std::string> problem_;
 };
 

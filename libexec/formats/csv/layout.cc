@@ -11,6 +11,7 @@
 #include "libexec/formats/csv/field.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/column/delete_marker.h"
 #include "libstore/column/value_text.h"
 
 namespace stele {
@@ -153,6 +154,9 @@ class LayoutFinder {
       letters_.insert(Letters(names_.back()));
     }
     letters_.erase("");
+    for (const std::string_view name : kDeleteMarkerNames) {
+      column_named_.emplace(name, CsvLayout::kDeleteMarker);
+    }
   }
 
   CsvLayout Find(std::string_view separators) {
@@ -276,6 +280,10 @@ class LayoutFinder {
         if (!name.empty()) unknown.push_back(name);
         continue;
       }
+      if (named->second == CsvLayout::kDeleteMarker) {
+        AddDeleteMarker(place, name, layout);
+        continue;
+      }
       if (present[named->second]) {
         Fail(ErrorCode::kBadInput, "{}: the header names column {} twice; remove or rename one",
              place, QuoteForMessage(name));
@@ -291,13 +299,28 @@ class LayoutFinder {
     return layout;
   }
 
+  void AddDeleteMarker(const std::string& place, const std::string& name, CsvLayout& layout) const {
+    if (!target_.takes_delete_marker) {
+      Fail(ErrorCode::kBadInput,
+           "{}: column {} says which rows delete, but --delete deletes them all; remove either",
+           place, QuoteForMessage(name));
+    }
+    if (std::ranges::count(layout.field_columns, CsvLayout::kDeleteMarker) != 0) {
+      Fail(ErrorCode::kBadInput, "{}: the header has two delete markers; remove one", place);
+    }
+    layout.field_columns.push_back(CsvLayout::kDeleteMarker);
+  }
+
   void CheckHeader(const Sample& sample, const std::vector<bool>& present,
                    const std::vector<std::string>& unknown) const {
     std::vector<std::string> missing;
+    std::vector<std::string> absent;
     for (size_t column = 0; column < columns_.size(); ++column) {
-      if (!present[column]) missing.push_back(names_[column]);
+      if (present[column]) continue;
+      absent.push_back(names_[column]);
+      if (!columns_[column].is_optional()) missing.push_back(names_[column]);
     }
-    const bool none_match = missing.size() == columns_.size();
+    const bool none_match = absent.size() == columns_.size();
     const bool refuse_unknown = !unknown.empty() && (!target_.ignore_new_columns || none_match);
     const bool refuse_missing =
         !missing.empty() && (!target_.default_missing_columns || none_match);
@@ -308,7 +331,7 @@ class LayoutFinder {
     if (!unknown.empty()) {
       std::vector<std::string> shown = unknown;
       for (size_t i = 0; i < std::min(shown.size(), kNamesShown); ++i) {
-        const std::string hint = DidYouMean(unknown[i], missing);
+        const std::string hint = DidYouMean(unknown[i], absent);
         shown[i] = QuoteForMessage(unknown[i]) + (hint.empty() ? "" : " (" + hint.substr(2) + ")");
       }
       message += "\n  not in the table:  " + Join(shown);
@@ -316,7 +339,12 @@ class LayoutFinder {
     if (!missing.empty()) message += "\n  not in the header: " + Join(missing);
     message += "\n  Correct the header, or pass";
     if (refuse_unknown && !none_match) message += " --new-columns ignore to leave columns out,";
-    if (refuse_missing && !none_match) message += " --missing-columns default to store defaults,";
+    if (refuse_missing && !none_match && !HasOptionalColumns()) {
+      if (std::ranges::any_of(columns_, &InputColumn::is_key)) {
+        message += " --partial to keep the stored values,";
+      }
+      message += " --missing-columns default to store defaults,";
+    }
     Fail(ErrorCode::kBadInput,
          "{} --skip-lines {} to load by position, or --no-header if this line is a row", message,
          sample.Line(0));
@@ -329,6 +357,21 @@ class LayoutFinder {
            "{}:{}: column {} is missing, and has no default that can stand in; add it to the input",
            chunker_.name(), sample.Line(0), names_[column]);
     }
+  }
+
+  bool HasOptionalColumns() const { return std::ranges::any_of(columns_, &InputColumn::is_optional); }
+
+  // Where some columns are unused, rows may hold just the key's, or just those that are used.
+  std::vector<size_t> ShortListOf(size_t fields) const {
+    if (std::ranges::none_of(columns_, &InputColumn::is_unused)) return {};
+    for (const bool only_key : {true, false}) {
+      std::vector<size_t> list;
+      for (size_t c = 0; c < columns_.size(); ++c) {
+        if (only_key ? columns_[c].is_key : !columns_[c].is_unused) list.push_back(c);
+      }
+      if (list.size() == fields) return list;
+    }
+    return {};
   }
 
   // A layout for rows of `fields` fields.
@@ -354,7 +397,7 @@ class LayoutFinder {
   size_t ExpectedFields(const Sample& sample) const {
     const size_t fields = sample.FieldCount(0);
     const bool allowed = fields < columns_.size()
-                             ? target_.default_missing_columns
+                             ? target_.default_missing_columns || !ShortListOf(fields).empty()
                              : target_.ignore_new_columns || HasTrailingSeparator(sample);
     return allowed ? fields : columns_.size();
   }
@@ -378,8 +421,13 @@ class LayoutFinder {
     CsvLayout layout = ByPosition(best.dialect(), fields);
     layout.first_row_line = best.Line(0);
     layout.first_row_may_be_header = !options_.header && !HasTypedValues(best);
-    std::vector<bool> present(std::min(fields, columns_.size()), true);
-    present.resize(columns_.size());
+    if (const std::vector<size_t> list = ShortListOf(fields); !list.empty()) {
+      layout.field_columns = list;
+    }
+    std::vector<bool> present(columns_.size());
+    for (const size_t column : layout.field_columns) {
+      if (column < present.size()) present[column] = true;
+    }
     CheckFallbacks(best, present);
     for (const Sample& other : candidates) {
       if (&other == &best || fields == 1 || Plausibility(other) != Plausibility(best)) continue;

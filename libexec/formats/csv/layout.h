@@ -15,6 +15,7 @@ struct CsvLayout {
   static constexpr size_t kIgnored = SIZE_MAX;
   static constexpr size_t kMustBeEmpty =
       SIZE_MAX - 1;  // Made by a separator at the end of each row.
+  static constexpr size_t kDeleteMarker = SIZE_MAX - 2;
 
   CsvDialect dialect;
   std::vector<size_t> field_columns;  // For each field, a target column or one of the above.

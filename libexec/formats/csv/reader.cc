@@ -46,7 +46,7 @@ class ParallelReader {
     uint64_t position = 0;
     try {
       while (const std::optional<CsvChunk> chunk = TakeChunk(position)) {
-        Batch batch;
+        InputBatch batch;
         const std::optional<Error> bad_row = converter.Convert(*chunk, batch);
         NoteRows(position, batch.rows + (bad_row ? 1 : 0));
         if (bad_row) throw Error(*bad_row);

@@ -107,6 +107,7 @@ ColumnSchema BindColumnDefinition(const StatementText& text, const ast::ColumnDe
   if (syntax.default_value) BindDefault(text, *syntax.default_value, context, column);
   // Checked as a table of its own, so that an error points at this column.
   WithPlace(text, syntax.name.offset, [&] { alone.Validate(); });
+  column.aggregation = syntax.aggregation;
   return std::move(column);
 }
 
@@ -115,7 +116,9 @@ void BindKey(const StatementText& text, const ast::CreateTable& create, TableSch
   schema.key =
       create.key ? FindColumns(text, schema, create.key->columns) : DefaultSortKey(schema.columns);
   if (create.key && create.key->model != Model::kDuplicate) {
-    schema.model = create.key->model == Model::kUnique ? KeyModel::kUnique : KeyModel::kPrimary;
+    schema.model = create.key->model == Model::kUnique    ? KeyModel::kUnique
+                   : create.key->model == Model::kPrimary ? KeyModel::kPrimary
+                                                          : KeyModel::kAggregate;
   }
   for (const size_t position : schema.key) {
     // An explicit NULL stays, for Validate to refuse.
@@ -128,8 +131,7 @@ void BindKey(const StatementText& text, const ast::CreateTable& create, TableSch
   if (!schema.is_keyed()) {
     schema.key = std::move(order);
   } else if (std::ranges::mismatch(order, schema.key).in1 != order.end()) {
-    FailAt(text, create.order_by[0].offset, ErrorCode::kUnsupported,
-           "an ORDER BY that differs from a UNIQUE or PRIMARY KEY is not supported; remove it");
+    schema.order_by = std::move(order);
   }
 }
 

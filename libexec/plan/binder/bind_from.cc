@@ -17,7 +17,9 @@ QueryBinder::Source QueryBinder::AsSource(Relation relation, const std::string& 
                                           const std::string& table) {
   Source source{std::move(relation.plan), {}};
   for (size_t i = 0; i < relation.ids.size(); ++i) {
-    source.scope.Add({database, table, std::move(relation.names[i]), relation.ids[i]});
+    ScopeColumn column{database, table, std::move(relation.names[i]), relation.ids[i]};
+    column.hidden = std::ranges::count(relation.hidden, column.id) != 0;
+    source.scope.Add(std::move(column));
   }
   return source;
 }
@@ -35,6 +37,7 @@ QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
       if (column.needs_qualifier) continue;
       relation.ids.push_back(column.id);
       relation.names.push_back(column.name);
+      if (column.hidden) relation.hidden.push_back(column.id);
     }
   } else if (const auto* query = std::get_if<ast::QueryPtr>(&table.source)) {
     relation = BindQuery(**query, outer);
@@ -101,6 +104,10 @@ Relation QueryBinder::BindStored(const TableName& name, size_t offset, const std
     relation.ids.push_back(builder_.AddColumn(column.name, column.type));
     relation.names.push_back(column.name);
     scan.columns.push_back({relation.ids.back(), scan.columns.size()});
+    // No setting changes a view's columns.
+    if (column.hidden && !(context_.IsOn("show_hidden_columns") && open_views_.empty())) {
+      relation.hidden.push_back(relation.ids.back());
+    }
   }
   scan.table = std::move(table);
   scan.alias = alias;

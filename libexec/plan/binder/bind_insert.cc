@@ -1,4 +1,8 @@
-#include <numeric>
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/make_expr.h"
@@ -7,6 +11,9 @@
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/values_builder.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/merge_condition.h"
+#include "libstore/column/delete_marker.h"
+#include "libstore/table/change_marks.h"
 
 namespace stele {
 namespace {
@@ -16,15 +23,16 @@ class InsertBinder {
   InsertBinder(const StatementText& text, const ast::Insert& insert, const BindContext& context)
       : text_(text),
         insert_(insert),
+        context_(context),
         now_micros_(context.now_micros),
         binder_(text, context),
         table_(binder_.FindTable(insert.table)),
-        schema_(table_->schema()),
-        targets_(FindColumns(text, schema_, insert.columns)) {
-    if (targets_.empty()) {
-      targets_.resize(schema_.columns.size());
-      std::iota(targets_.begin(), targets_.end(), 0);
-    }
+        schema_(table_->schema()) {
+    marker_.type = DataType::String();
+    marker_.default_kind = DefaultKind::kValue;
+    marker_.default_value = Value::Text("0");
+    FindTargets();
+    BindProperties();
   }
 
   BoundInsert Run() {
@@ -39,33 +47,97 @@ class InsertBinder {
 
     PlanBuilder& builder = binder_.builder();
     for (size_t i = 0; i < targets_.size(); ++i) {
-      const ColumnSchema& column = schema_.columns[targets_[i]];
+      const ColumnSchema& column = ColumnAt(targets_[i]);
       columns[targets_[i]] = WithPlace(text_, query.offset, [&] {
         return MakeStoreCast(builder.Read(source.ids[i]), column.type, column.name);
       });
     }
     std::vector<ColumnId> output;
-    PlanPtr root = builder.Project(std::move(source.plan), columns, schema_.ColumnNames(), output);
-    return {table_->name(), builder.Finish(std::move(root), std::move(output))};
+    std::vector<std::string> names = schema_.ColumnNames();
+    if (changes_.has_delete_marker) names.push_back(marker_.name);
+    PlanPtr root = builder.Project(std::move(source.plan), columns, names, output);
+    return {table_->name(), builder.Finish(std::move(root), std::move(output)), std::move(changes_)};
   }
 
  private:
-  // For each of the table's columns, its default if the statement leaves it out, and else null.
-  std::vector<ExprPtr> Omitted() const {
-    std::vector<bool> given(schema_.columns.size());
+  // The delete marker comes after the table's columns.
+  const ColumnSchema& ColumnAt(size_t position) const {
+    return position < schema_.columns.size() ? schema_.columns[position] : marker_;
+  }
+
+  void FindTargets() {
+    std::vector<ast::Identifier> names = insert_.columns;
+    const auto is_marker = [](const ast::Identifier& name) { return IsDeleteMarkerName(name.text); };
+    const auto marker_index = std::ranges::find_if(names, is_marker) - names.begin();
+    const size_t markers = std::erase_if(names, is_marker);
+    targets_ = FindColumns(text_, schema_, names);
+    for (size_t c = 0; insert_.columns.empty() && c < schema_.columns.size(); ++c) {
+      if (!schema_.columns[c].hidden || context_.IsOn("show_hidden_columns")) targets_.push_back(c);
+    }
+    if (markers == 0) return;
+    const ast::Identifier& marker = insert_.columns[marker_index];
+    WithPlace(text_, marker.offset, [&] {
+      if (markers > 1) Fail(ErrorCode::kInvalid, "the list has two delete markers; remove one");
+      RequireDeletesByKey(schema_, table_->name());
+    });
+    marker_.name = marker.text;
+    changes_.has_delete_marker = true;
+    targets_.insert(targets_.begin() + marker_index, schema_.columns.size());
+  }
+
+  void BindProperties() {
+    std::optional<std::string> condition;
+    size_t offset = insert_.table.offset;
+    for (const ast::Property& property : insert_.properties) {
+      offset = property.name.offset;
+      if (!EqualsIgnoreCase(property.name.text, kMergeConditionProperty)) {
+        FailAt(text_, offset, ErrorCode::kUnsupported,
+               fmt::format("the property {} is not supported; INSERT takes only {}",
+                           QuoteForMessage(property.name.text), kMergeConditionProperty));
+      }
+      if (condition) FailAt(text_, offset, ErrorCode::kInvalid, "the property is given twice");
+      condition = property.value;
+    }
+    changes_.merge_condition =
+        WithPlace(text_, offset, [&] { return FindMergeCondition(schema_, condition); });
+  }
+
+  // For each column of the plan's output, its value if the statement leaves it out, and else null.
+  std::vector<ExprPtr> Omitted() {
+    std::vector<bool> given(schema_.columns.size() + (changes_.has_delete_marker ? 1 : 0));
     for (const size_t position : targets_) given[position] = true;
+    const bool is_partial = context_.IsOn("enable_unique_key_partial_update") &&
+                            schema_.is_keyed() && !insert_.columns.empty() &&
+                            !insert_.target.overwrite;
     std::vector<ExprPtr> defaults(given.size());
     for (size_t i = 0; i < given.size(); ++i) {
       if (given[i]) continue;
       const ColumnSchema& column = schema_.columns[i];
-      if (schema_.sequence_column == i && column.default_kind != DefaultKind::kCurrentTimestamp) {
-        Fail(ErrorCode::kInvalid,
-             "the sequence column {} decides which row of a key wins; give it a value",
+      if (is_partial) {
+        Keep(i);
+      } else if (schema_.sequence_column == i &&
+                 column.default_kind != DefaultKind::kCurrentTimestamp) {
+        if (!changes_.has_delete_marker) FailMissingSequence(column.name);
+        changes_.missing_sequence = i;
+        changes_.sequence_name = column.name;
+      }
+      if (changes_.has_delete_marker && std::ranges::count(schema_.key, i) != 0) {
+        Fail(ErrorCode::kInvalid, "a statement with a delete marker must give key column {}",
              QuoteForMessage(column.name));
       }
-      defaults[i] = DefaultOf(column, now_micros_);
+      // The writer refuses the NULL in any row that would store it.
+      defaults[i] = is_partial || changes_.has_delete_marker
+                        ? MakeConstant(column.DefaultAt(now_micros_).value_or(Value()), column.type)
+                        : DefaultOf(column, now_micros_);
     }
     return defaults;
+  }
+
+  void Keep(size_t column) {
+    RequireOmittable(schema_, table_->name(), column);
+    changes_.kept.resize(schema_.columns.size());
+    changes_.kept[column] = true;
+    changes_.refuse_new_keys = context_.Has("partial_update_new_key_behavior", Value::Text("ERROR"));
   }
 
   void CheckWidth(size_t width, std::string_view what, size_t offset) const {
@@ -81,8 +153,8 @@ class InsertBinder {
     std::vector<std::string> names;
     std::vector<DataType> types;
     for (const size_t position : targets_) {
-      names.push_back(schema_.columns[position].name);
-      types.push_back(schema_.columns[position].type);
+      names.push_back(ColumnAt(position).name);
+      types.push_back(ColumnAt(position).type);
     }
     ValuesBuilder rows(binder_.builder(), std::move(names), std::move(types));
     std::vector<ExprPtr> cells(targets_.size());
@@ -92,7 +164,7 @@ class InsertBinder {
       SubqueryJoins subqueries;
       for (size_t i = 0; i < cells.size(); ++i) {
         const ast::Expression& cell = *row.cells[i];
-        const ColumnSchema& column = schema_.columns[targets_[i]];
+        const ColumnSchema& column = ColumnAt(targets_[i]);
         const bool is_default = cell.kind == ast::ExpressionKind::kDefault;
         ExprPtr value = is_default ? nullptr : binder_.BindStandalone(cell, "VALUES", &subqueries);
         try {
@@ -107,13 +179,13 @@ class InsertBinder {
   }
 
   // A constant, unless it holds a subquery.
-  static ExprPtr Stored(ExprPtr value, const ColumnSchema& column) {
+  ExprPtr Stored(ExprPtr value, const ColumnSchema& column) const {
     ExprPtr stored = MakeStoreCast(std::move(value), column.type, column.name);
     if (stored->kind != ExprKind::kConstant) {
       if (!ColumnsOf(stored).empty()) return stored;
       stored = MakeConstant(EvaluateConstant(stored), column.type);
     }
-    if (stored->value.is_null() && !column.nullable) {
+    if (stored->value.is_null() && !column.nullable && !changes_.has_delete_marker) {
       Fail(ErrorCode::kBadInput, "column {} is NOT NULL; give it a value",
            QuoteForMessage(column.name));
     }
@@ -122,11 +194,14 @@ class InsertBinder {
 
   const StatementText& text_;
   const ast::Insert& insert_;
+  const BindContext& context_;
   int64_t now_micros_;
   QueryBinder binder_;
   std::shared_ptr<const TableSnapshot> table_;
   const TableSchema& schema_;
   std::vector<size_t> targets_;  // The columns that the statement gives, in its order.
+  ColumnSchema marker_;
+  InsertChanges changes_;
 };
 
 }  // namespace

@@ -142,7 +142,7 @@ QueryBinder::SelectList QueryBinder::ExpandStars(const ast::Select& select, cons
     }
     const size_t size_before = list.items.size();
     for (const ScopeColumn& column : scope.columns()) {
-      if (column.IsUnder(syntax.qualifiers)) {
+      if (column.IsUnder(syntax.qualifiers) && !column.hidden) {
         add({column.name, nullptr, &column, syntax.offset, nullptr});
       }
     }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "libexec/plan/binder/insert_changes.h"
 #include "libexec/plan/plan.h"
 #include "libexec/sql/script.h"
 #include "libexec/sql/statement_syntax.h"
@@ -31,6 +32,13 @@ struct BindContext {
   std::map<std::string, TypedValue> variables;    // @@name, in lower case.
   std::string version;                            // version()
   int64_t now_micros = 0;                         // UTC; now() and defaults, all statement long.
+
+  // Whether `variables` has this setting, with this value.
+  bool Has(const std::string& name, const Value& value) const {
+    const auto found = variables.find(name);
+    return found != variables.end() && found->second.value == value;
+  }
+  bool IsOn(const std::string& name) const { return Has(name, Value::Integer(1)); }
 };
 
 struct BoundQuery {
@@ -48,6 +56,7 @@ struct BoundInsert {
   // Outputs all the table's columns, in its order and of its types. A NULL that a query gives for
   // a NOT NULL column is left for the TableWriter to refuse.
   QueryPlan plan;
+  InsertChanges changes;
 };
 
 BoundInsert BindInsert(const StatementText& text, const ast::Insert& insert,

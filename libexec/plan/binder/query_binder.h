@@ -26,6 +26,7 @@ struct Relation {
   PlanPtr plan;
   std::vector<ColumnId> ids;  // An id may repeat.
   std::vector<std::string> names;
+  std::vector<ColumnId> hidden = {};  // Those of `ids` that * leaves out.
 };
 
 // Binds the queries and expressions of one statement.

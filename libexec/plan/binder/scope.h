@@ -17,6 +17,7 @@ struct ScopeColumn {
   std::string name;
   ColumnId id = 0;
   bool needs_qualifier = false;  // USING has merged it into another column.
+  bool hidden = false;           // Found only by its name.
 
   // Whether `qualifiers`.* includes it. They are none, a table, or a database and a table.
   bool IsUnder(const std::vector<std::string>& qualifiers) const;

@@ -1,11 +1,14 @@
 #include "libexec/plan/binder/table_properties.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_set>
 
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/sql/place.h"
+#include "libexec/sql/type_parser.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/merge_condition.h"
 #include "libstore/column/value_text.h"
 
 namespace stele {
@@ -19,6 +22,8 @@ enum class Rule : uint8_t {
   kCount,           // 1 or more.
   kColumnList,      // Names, with commas between them.
   kSequenceColumn,  // One name.
+  kSequenceType,    // Of a hidden sequence column.
+  kMergeCondition,  // One name.
   kOnlyDefault,     // Any other value would change behaviour in a way that Stele lacks.
 };
 
@@ -32,8 +37,8 @@ struct KnownProperty {
 // The first match holds.
 constexpr KnownProperty kKnownProperties[] = {
     {"function_column.sequence_col", Rule::kSequenceColumn},
-    {"function_column.sequence_type", Rule::kOnlyDefault, "",
-     "add a column and name it in function_column.sequence_col"},
+    {"function_column.sequence_type", Rule::kSequenceType},
+    {kMergeConditionProperty, Rule::kMergeCondition},
     {"distribution_hash_type", Rule::kOnlyDefault, "crc32"},
     {"dynamic_partition.enable", Rule::kOnlyDefault, "false"},
     {"changelog.enable", Rule::kOnlyDefault, "false"},
@@ -107,6 +112,26 @@ std::vector<ast::Identifier> SplitNames(const ast::Property& property) {
   return names;
 }
 
+std::optional<DataType> ParseSequenceType(const std::string& value) {
+  const StatementText text{value, {}};
+  try {
+    TokenStream in(text);
+    const DataType type = ParseColumnType(in);
+    if (in.kind() == TokenKind::kEnd && (type.is_integer() || type.is_temporal())) return type;
+  } catch (const Error&) {
+    // The caller's message has the property's place, which this one lacks.
+  }
+  return std::nullopt;
+}
+
+void AddHiddenSequence(DataType type, TableSchema& schema) {
+  schema.sequence_column = schema.columns.size();
+  ColumnSchema& column = schema.columns.emplace_back();
+  column.name = "__DORIS_SEQUENCE_COL__";
+  column.type = type;
+  column.hidden = true;
+}
+
 void Apply(const StatementText& text, const KnownProperty& known, const ast::Property& property,
            TableSchema& schema) {
   const std::string& value = property.value;
@@ -132,6 +157,15 @@ void Apply(const StatementText& text, const KnownProperty& known, const ast::Pro
       break;
     case Rule::kSequenceColumn:
       schema.sequence_column = FindColumns(text, schema, {{value, offset}})[0];
+      break;
+    case Rule::kSequenceType: {
+      const std::optional<DataType> type = ParseSequenceType(value);
+      require(type.has_value(), "an integer type, DATE or DATETIME");
+      AddHiddenSequence(type.value(), schema);
+      break;
+    }
+    case Rule::kMergeCondition:
+      WithPlace(text, offset, [&] { FindMergeCondition(schema, value); });
       break;
     case Rule::kOnlyDefault:
       if (EqualsIgnoreCase(value, known.default_value)) break;
