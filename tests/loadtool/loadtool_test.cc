@@ -200,9 +200,86 @@ TEST_CASE_FIXTURE(Fixture, "a signal stops a load that waits for input, and comm
   CHECK(LogRows() == "0\n");
 }
 
+TEST_CASE_FIXTURE(Fixture, "a partial load keeps the columns and the fields that it leaves out") {
+  Sql("INSERT INTO orders VALUES (1, 'paid', 1), (2, 'paid', 2)");
+  CHECK(Has(Load({"orders"}, "id,total\n1,10\n").err, "--partial to keep the stored values"));
+  CHECK(Load({"orders", "--partial"}, "id,total\n1,10\n3,30\n").status == 0);
+  CHECK(Orders() == "1,paid,10.00\n2,paid,2.00\n3,new,30.00\n");
+
+  CHECK(Load({"orders", "--partial", "--keep", "-1"},
+             "1,sent,-1\n2,-1,\"-1\"\n1,-1,-1\n3,\"-1\",-1\n4,-1,4\n")
+            .status == 0);
+  const std::string rows = "1,sent,10.00\n2,paid,-1.00\n3,-1,30.00\n4,new,4.00\n";
+  CHECK(Orders() == rows);
+
+  const Arguments keeping{"orders", "--partial", "--keep", "longer than a state"};
+  CHECK(Load(keeping, "1,longer than a state,longer than a state\n").status == 0);
+  CHECK(Has(Load({"orders", "--partial", "--keep", ""}, "1,a,1\n,b,\n").err,
+            ":2: column id: '' keeps the stored value, but every row must give its key"));
+  CHECK(Has(Load({"orders", "--partial"}, "state,total\na,1\n").err, "not in the header: id"));
+  CHECK(Has(Load({"orders", "--partial"}, "id,totl\n1,1\n").err, "did you mean 'total'?"));
+  CHECK(Has(Load({"orders", "--partial"}, "1,5\n").err, "add a header that names the columns"));
+  CHECK(Has(Load({"orders", "--partial", "--new-keys", "fail"}, "id,total\n1,0\n9,0\n").err,
+            "key (9), which the table lacks"));
+  CHECK(Has(Load({"log", "--partial"}, "id\n1\n").err, "needs a UNIQUE or PRIMARY KEY table"));
+  CHECK(Orders() == rows);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a load deletes all its keys, or those that it marks") {
+  Sql("CREATE TABLE items (name STRING NOT NULL, id INT NOT NULL, size INT NOT NULL, rev INT) "
+      "UNIQUE KEY (id) PROPERTIES ('function_column.sequence_col' = 'rev')");
+  const auto ids = [&] { return Sql("SELECT id FROM items ORDER BY id"); };
+  REQUIRE(Load({"items"}, "a,1,0,5\nb,2,0,5\nc,3,0,5\nd,4,0,5\ne,5,0,5\nf,6,0,5\n").status == 0);
+  CHECK(Load({"items", "--delete"}, "1\n99\n").status == 0);
+  CHECK(Load({"items", "--delete"}, "2,5\n3,4\n").status == 0);
+  CHECK(Load({"items", "--delete"}, "size,id\nnot read,4\n").status == 0);
+  CHECK(Load({"items"}, "late,1,0,4\n").status == 0);
+  CHECK(ids() == "3\n5\n6\n");
+
+  const std::string header = "id,name,size,rev,__op\n";
+  CHECK(Has(Load({"items", "--json"}, header + "3,\\N,,6,1\n7,g,0,1,upsert\n5,,,4,delete\n").out,
+            "\"rows_superseded\":1,"));
+  CHECK(Load({"items", "--partial"}, "__DORIS_DELETE_SIGN__,id\n1,6\n0,5\n").status == 0);
+  CHECK(ids() == "5\n7\n");
+
+  CHECK(Has(Load({"items"}, header + "5,,,9,1\n8,h,,1,0\n").err, ":3: column size"));
+  CHECK(Has(Load({"items"}, header + "5,,,9,1\n,,,9,1\n").err, ":3: column id"));
+  CHECK(Has(Load({"items"}, header + "5,,,9,1\n7,g,0,9,d\n").err, ":3: field 5: 'd' is no delete"));
+  CHECK(Has(Load({"items", "--delete"}, header + "5,e,0,9,0\n").err, "--delete deletes them all"));
+  CHECK(Has(Load({"log", "--dry-run"}, "id,note,__op\n1,a,1\n").err, "has no key to delete by"));
+  CHECK(ids() == "5\n7\n");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a merge condition keeps older rows out") {
+  CHECK(Load({"orders", "--merge-condition", "total"}, "1,a,5\n1,b,4\n2,a,5\n2,b,5\n").status == 0);
+  CHECK(Orders() == "1,a,5.00\n2,b,5.00\n");
+  CHECK(Has(Load({"orders", "--merge-condition", "totl"}).err, "did you mean 'total'?"));
+}
+
+TEST_CASE_FIXTURE(Fixture, "SHOW CREATE TABLE recreates every way of merging rows") {
+  for (const std::string definition :
+       {"(k INT, n INT SUM DEFAULT '1', s STRING REPLACE_IF_NOT_NULL)",
+        "(k INT, v INT) PRIMARY KEY (k) ORDER BY (v) PROPERTIES ('merge_condition' = 'v')",
+        "(k INT) UNIQUE KEY (k) PROPERTIES ('function_column.sequence_type' = 'datetime(3)')"}) {
+    const auto describe = [&](const Arguments& flags) {
+      Arguments arguments{"schema", "t"};
+      arguments.insert(arguments.end(), flags.begin(), flags.end());
+      return Run(Command("tabletctl", arguments)).out;
+    };
+    Sql("CREATE TABLE t " + definition);
+    const std::string json = describe({"--json"});
+    Sql("DROP TABLE t; " + describe({}));
+    CHECK(describe({"--json"}) == json);
+    Sql("DROP TABLE t");
+  }
+}
+
 TEST_CASE_FIXTURE(Fixture, "wrong usage exits 2, and other failures name what is missing") {
   for (const Arguments& arguments : std::vector<Arguments>{{},
-                                                           {"log", "--partial"},
+                                                           {"log", "--partial", "--delete"},
+{"log", "--keep", "~"},
+{"log", "--partial", "--keep", "\\N"},
+{"log", "--partial", "--missing-columns", "default"},
                                                            {"log", "--format", "parquet"},
                                                            {"log", "--format", "cvs"},
                                                            {"log", "--new-columns", "add"},

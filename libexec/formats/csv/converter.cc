@@ -93,9 +93,11 @@ void CsvConverter::SelectRows() {
           "; complete or remove the row, and put quotes around a value that holds a line break";
     }
     if (!layout_.has_header && chunk_->LineAt(tokens_.RowStart(row)) == layout_.first_row_line) {
-      remedy =
-          fmt::format("check --separator and --skip-lines, or pass {}",
-                      fields < expected ? "--missing-columns default" : "--new-columns ignore");
+      const bool takes_some = std::ranges::any_of(target_.columns, &InputColumn::is_optional);
+      remedy = fmt::format("check --separator and --skip-lines, or {}",
+                           fields > expected ? "pass --new-columns ignore"
+                           : takes_some      ? "add a header that names the columns"
+                                             : "pass --missing-columns default");
     }
     const bool as_table = !layout_.has_header && expected == target_.columns.size();
     RejectRow(row, fmt::format("has {}, but the {} has {}; {}", CountOf(fields, "field"),
