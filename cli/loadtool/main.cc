@@ -71,8 +71,10 @@ void DeclareOptions(Tool& tool, LoadRequest& request) {
                  "fail (default) or ignore: for columns that the table lacks");
   tool.AddOption("--missing-columns", "WHAT", FailOr("default", request.default_missing_columns),
                  "fail (default) or default: for columns that the input lacks");
-  tool.AddFlag("--partial", request.partial, "keep the stored values of columns that the input lacks");
-  tool.AddOption("--keep", "TEXT", csv.keep_text, "with --partial: the unquoted text that keeps the stored value");
+  tool.AddFlag("--partial", request.partial,
+               "keep the stored values of columns that the input lacks");
+  tool.AddOption("--keep", "TEXT", csv.keep_text,
+                 "with --partial: the unquoted text that keeps the stored value");
   tool.AddOption(
       "--new-keys", "WHAT",
       [&request](const std::string& value) {
@@ -95,9 +97,9 @@ void DeclareOptions(Tool& tool, LoadRequest& request) {
       [&request](const std::string& value) { request.expected_rows = ParseCount(value); },
       "store nothing and exit 3 unless the input has N rows");
   tool.AddFlag("--dry-run", request.dry_run, "check every row, and store nothing");
-  tool.Refuse({"--into", "--create", "--key", "--sequence", "--columns",
-               "--where", "--date-format", "--decimal-comma", "--max-filter-ratio", "--reject-file",
-               "--follow", "--batch-rows", "--batch-interval", "--source"});
+  tool.Refuse({"--into", "--create", "--key", "--sequence", "--columns", "--where", "--date-format",
+               "--decimal-comma", "--max-filter-ratio", "--reject-file", "--follow", "--batch-rows",
+               "--batch-interval", "--source"});
 }
 
 std::string Rows(uint64_t count) { return FormatCount(count) + (count == 1 ? " row" : " rows"); }

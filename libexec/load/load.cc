@@ -120,7 +120,8 @@ InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request) {
                               must_be_given ? std::nullopt : column.DefaultAt(now.count())});
     InputColumn& input = target.columns.back();
     input.is_key = schema.is_keyed() && std::ranges::count(schema.key, i) != 0;
-    input.may_be_kept = !input.is_key && (request.partial || (request.deletes && schema.sequence_column == i));
+    input.may_be_kept =
+        !input.is_key && (request.partial || (request.deletes && schema.sequence_column == i));
     input.is_unused = request.deletes && !input.is_key && !input.may_be_kept;
     if (input.is_optional()) input.fallback = input.fallback.value_or(Value());
   }
@@ -203,7 +204,8 @@ class Loader {
 
   TableWriter& StartWrite() {
     if (overwritten_) overwritten_->RemoveStored(*transaction_);
-    WriteOptions options{.merge_condition = merge_condition_, .refuse_new_keys = request_.refuse_new_keys};
+    WriteOptions options{.merge_condition = merge_condition_,
+                         .refuse_new_keys = request_.refuse_new_keys};
     if (request_.overwrite) options.replace = WriteOptions::Replace::kAll;
     return transaction_->Write(request_.table, options);
   }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "libstore/base/names.h"
-#include "libstore/catalog/sql_text.h"
 #include "libstore/catalog/aggregation_names.h"
+#include "libstore/catalog/sql_text.h"
 #include "libstore/column/value_text.h"
 
 namespace stele {

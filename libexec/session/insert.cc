@@ -27,8 +27,8 @@ BoundInsert Bind(const ast::Insert& insert, const StatementContext& context,
 WriteOptions OptionsOf(const ast::InsertTarget& target, const BoundInsert& bound) {
   WriteOptions options{.partitions = TextsOf(target.partitions),
                        .temporary_partitions = target.temporary_partitions,
-.merge_condition = bound.changes.merge_condition,
-.refuse_new_keys = bound.changes.refuse_new_keys};
+                       .merge_condition = bound.changes.merge_condition,
+                       .refuse_new_keys = bound.changes.refuse_new_keys};
   if (target.overwrite) {
     options.replace = target.written_partitions ? WriteOptions::Replace::kWrittenPartitions
                                                 : WriteOptions::Replace::kAll;

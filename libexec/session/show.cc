@@ -82,7 +82,9 @@ ResultTable ShowColumns(const ast::Show& show, const StatementContext& context) 
                            Value::Text(column.nullable ? "YES" : "NO"),
                            Value::Text(is_key ? "true" : "false"),
                            default_text ? Value::Text(*default_text) : Value(),
-                           Value::Text(schema.sequence_column == i ? "SEQUENCE" : std::string(AggregationName(column.aggregation)))};
+                           Value::Text(schema.sequence_column == i
+                                           ? "SEQUENCE"
+                                           : std::string(AggregationName(column.aggregation)))};
     if (show.full) row.push_back(Value::Text(column.comment));
     result.AddRow(row);
   }

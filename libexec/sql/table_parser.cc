@@ -12,8 +12,10 @@ namespace {
 
 using Model = ast::KeyClause::Model;
 
-constexpr std::pair<std::string_view, Model> kKeyModels[] = {
-    {"DUPLICATE", Model::kDuplicate}, {"UNIQUE", Model::kUnique}, {"PRIMARY", Model::kPrimary}, {"AGGREGATE", Model::kAggregate}};
+constexpr std::pair<std::string_view, Model> kKeyModels[] = {{"DUPLICATE", Model::kDuplicate},
+                                                             {"UNIQUE", Model::kUnique},
+                                                             {"PRIMARY", Model::kPrimary},
+                                                             {"AGGREGATE", Model::kAggregate}};
 
 constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
 
@@ -189,7 +191,8 @@ class TableParser {
 
   // Columns marked KEY are the sort key, or else repeat the key clause.
   void ApplyMarkedKeys() {
-    if (!create_.key) create_.key = {Aggregates() ? Model::kAggregate : Model::kDuplicate, marked_keys_};
+    if (!create_.key)
+      create_.key = {Aggregates() ? Model::kAggregate : Model::kDuplicate, marked_keys_};
     for (const ast::Identifier& marked : marked_keys_) {
       const auto is_marked = [&](const ast::Identifier& column) {
         return EqualsIgnoreCase(column.text, marked.text);
@@ -215,19 +218,19 @@ class TableParser {
 
 }  // namespace
 
-  void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties) {
-    in.Expect("(");
-    while (!in.At(")")) {
-      ast::Property& property = properties.emplace_back();
-      property.name.offset = in.offset();
-      property.name.text = in.ExpectString("a property's name");
-      in.Expect("=");
-      const bool bare = in.kind() == TokenKind::kNumber || in.At("TRUE") || in.At("FALSE");
-      property.value = bare ? std::string(in.Take()) : in.ExpectString("the property's value");
-      if (!in.Accept(",")) break;
-    }
-    in.Expect(")");
+void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties) {
+  in.Expect("(");
+  while (!in.At(")")) {
+    ast::Property& property = properties.emplace_back();
+    property.name.offset = in.offset();
+    property.name.text = in.ExpectString("a property's name");
+    in.Expect("=");
+    const bool bare = in.kind() == TokenKind::kNumber || in.At("TRUE") || in.At("FALSE");
+    property.value = bare ? std::string(in.Take()) : in.ExpectString("the property's value");
+    if (!in.Accept(",")) break;
   }
+  in.Expect(")");
+}
 
 void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create) {
   TableParser(in, expressions, create).Run();

@@ -23,7 +23,8 @@ std::optional<size_t> FindMergeCondition(const TableSchema& schema,
          DidYouMean(*name, schema.ColumnNames()));
   }
   if (std::ranges::find(schema.key, *column) != schema.key.end()) {
-    Fail(ErrorCode::kInvalid, "the merge condition {} is a key column; name a value column", quoted);
+    Fail(ErrorCode::kInvalid, "the merge condition {} is a key column; name a value column",
+         quoted);
   }
   if (const DataType type = schema.columns[*column].type; type.is_opaque()) {
     Fail(ErrorCode::kInvalid, "the merge condition {} is {}, which has no order", quoted,

@@ -25,9 +25,10 @@ std::optional<bool> ParseDeleteMarker(std::string_view text) {
 }
 
 std::string DescribeBadDeleteMarker(std::string_view text) {
-  return fmt::format("{} is no delete marker; give 0 or upsert to write the row, 1 or delete to "
-                     "delete its key",
-                     QuoteForMessage(text));
+  return fmt::format(
+      "{} is no delete marker; give 0 or upsert to write the row, 1 or delete to "
+      "delete its key",
+      QuoteForMessage(text));
 }
 
 }  // namespace stele

@@ -257,7 +257,7 @@ class RowMerger {
     return "(" + text + ")";
   }
 
-  RowGroups applied() const { return {applied_, row_starts_}; }
+  KeyGroups applied() const { return {applied_, row_starts_}; }
 
   void BuildRows() {
     const size_t count = row_keys_.size();

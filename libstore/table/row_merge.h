@@ -21,7 +21,7 @@ class ChangesByKey {
   // Ascending and distinct.
   const Batch& keys() const { return keys_; }
   // Each key's positions in rows().
-  RowGroups groups() const { return {members_, starts_}; }
+  KeyGroups groups() const { return {members_, starts_}; }
 
   // Keeps only the keys at these ascending positions.
   void Keep(RowSpan positions);

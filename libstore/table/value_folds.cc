@@ -12,7 +12,7 @@ namespace {
 
 // Keeps one value of each group. NULL gives way to any other.
 template <typename Replaces>
-Column PickValues(const Column& values, RowGroups groups, Replaces replaces) {
+Column PickValues(const Column& values, KeyGroups groups, Replaces replaces) {
   Array<uint32_t> picks(groups.size());
   for (size_t g = 0; g < groups.size(); ++g) {
     uint32_t kept = groups[g][0];
@@ -24,13 +24,13 @@ Column PickValues(const Column& values, RowGroups groups, Replaces replaces) {
   return values.Gather(picks);
 }
 
-Column PickLast(const Column& values, RowGroups groups) {
+Column PickLast(const Column& values, KeyGroups groups) {
   Array<uint32_t> picks(groups.size());
   for (size_t g = 0; g < groups.size(); ++g) picks[g] = groups[g].back();
   return values.Gather(picks);
 }
 
-Column PickExtreme(const Column& values, RowGroups groups, bool greatest) {
+Column PickExtreme(const Column& values, KeyGroups groups, bool greatest) {
   return VisitPhysical(values.physical(), [&]<typename T>(std::type_identity<T>) {
     const T* const held = values.values<T>();
     return PickValues(values, groups, [&](uint32_t row, uint32_t kept) {
@@ -41,7 +41,7 @@ Column PickExtreme(const Column& values, RowGroups groups, bool greatest) {
 
 // `add_up(group)` gives its sum, in which NULL counts as 0. A group of NULLs alone is NULL.
 template <typename T, typename AddUp>
-Column SumGroups(const Column& values, RowGroups groups, AddUp add_up) {
+Column SumGroups(const Column& values, KeyGroups groups, AddUp add_up) {
   Column sums = Column::Allocate(values.physical(), groups.size());
   uint8_t* const nulls = values.nulls() != nullptr ? sums.AllocateNulls() : nullptr;
   for (size_t g = 0; g < groups.size(); ++g) {
@@ -54,7 +54,7 @@ Column SumGroups(const Column& values, RowGroups groups, AddUp add_up) {
 }
 
 template <typename T>
-Column SumExact(const ColumnSchema& column, const Column& values, RowGroups groups,
+Column SumExact(const ColumnSchema& column, const Column& values, KeyGroups groups,
                 const std::function<std::string(size_t)>& describe_key) {
   const Int128 largest = LargestValue(column.type);
   const Int128 smallest = column.type.is_decimal() ? -largest : -largest - 1;
@@ -76,7 +76,7 @@ Column SumExact(const ColumnSchema& column, const Column& values, RowGroups grou
 
 // Rounds at each step, so that the sum does not depend on how the rows were split into writes.
 template <typename Precision>
-Column SumFloating(const Column& values, RowGroups groups) {
+Column SumFloating(const Column& values, KeyGroups groups) {
   return SumGroups<double>(values, groups, [&](size_t group) {
     Precision sum = 0;
     for (const uint32_t row : groups[group]) {
@@ -86,7 +86,7 @@ Column SumFloating(const Column& values, RowGroups groups) {
   });
 }
 
-Column Sum(const ColumnSchema& column, const Column& values, RowGroups groups,
+Column Sum(const ColumnSchema& column, const Column& values, KeyGroups groups,
            const std::function<std::string(size_t)>& describe_key) {
   if (column.type.id == TypeId::kFloat) return SumFloating<float>(values, groups);
   if (column.type.id == TypeId::kDouble) return SumFloating<double>(values, groups);
@@ -97,7 +97,7 @@ Column Sum(const ColumnSchema& column, const Column& values, RowGroups groups,
 
 }  // namespace
 
-Column FoldValues(const ColumnSchema& column, const Column& values, RowGroups groups,
+Column FoldValues(const ColumnSchema& column, const Column& values, KeyGroups groups,
                   const std::function<std::string(size_t group)>& describe_key) {
   switch (column.aggregation) {
     case Aggregation::kSum:

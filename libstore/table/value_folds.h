@@ -10,7 +10,7 @@
 namespace stele {
 
 // Rows of a column in groups, each in the order of its writes and none empty.
-struct RowGroups {
+struct KeyGroups {
   RowSpan members;
   RowSpan starts;  // In `members`, with one more for the end.
 
@@ -22,7 +22,7 @@ struct RowGroups {
 
 // One value for each group of the flat `values`, by the column's aggregation. A SUM that does not
 // fit the column throws Error(kOverflow), which names the group as `describe_key` does.
-Column FoldValues(const ColumnSchema& column, const Column& values, RowGroups groups,
+Column FoldValues(const ColumnSchema& column, const Column& values, KeyGroups groups,
                   const std::function<std::string(size_t group)>& describe_key);
 
 }  // namespace stele

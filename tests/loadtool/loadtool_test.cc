@@ -275,18 +275,19 @@ TEST_CASE_FIXTURE(Fixture, "SHOW CREATE TABLE recreates every way of merging row
 }
 
 TEST_CASE_FIXTURE(Fixture, "wrong usage exits 2, and other failures name what is missing") {
-  for (const Arguments& arguments : std::vector<Arguments>{{},
-                                                           {"log", "--partial", "--delete"},
-{"log", "--keep", "~"},
-{"log", "--partial", "--keep", "\\N"},
-{"log", "--partial", "--missing-columns", "default"},
-                                                           {"log", "--format", "parquet"},
-                                                           {"log", "--format", "cvs"},
-                                                           {"log", "--new-columns", "add"},
-                                                           {"log", "--separator", "||"},
-                                                           {"log", "-", "-"},
-                                                           {"log", "--header", "--no-header"},
-                                                           {"log", "--label", ""}}) {
+  for (const Arguments& arguments :
+       std::vector<Arguments>{{},
+                              {"log", "--partial", "--delete"},
+                              {"log", "--keep", "~"},
+                              {"log", "--partial", "--keep", "\\N"},
+                              {"log", "--partial", "--missing-columns", "default"},
+                              {"log", "--format", "parquet"},
+                              {"log", "--format", "cvs"},
+                              {"log", "--new-columns", "add"},
+                              {"log", "--separator", "||"},
+                              {"log", "-", "-"},
+                              {"log", "--header", "--no-header"},
+                              {"log", "--label", ""}}) {
     CHECK(Load(arguments, "1,a\n").status == 2);
   }
   CHECK(Has(Load({"order"}).err, "did you mean 'orders'?"));

@@ -359,7 +359,9 @@ class LayoutFinder {
     }
   }
 
-  bool HasOptionalColumns() const { return std::ranges::any_of(columns_, &InputColumn::is_optional); }
+  bool HasOptionalColumns() const {
+    return std::ranges::any_of(columns_, &InputColumn::is_optional);
+  }
 
   // Where some columns are unused, rows may hold just the key's, or just those that are used.
   std::vector<size_t> ShortListOf(size_t fields) const {

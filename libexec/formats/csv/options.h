@@ -14,8 +14,8 @@ struct CsvOptions {
   uint64_t skip_lines = 0;
   std::string null_text = "\\N";
   std::optional<std::string> keep_text;  // An unquoted field that omits its column from its row.
-  bool known_to_be_csv = false;    // Even if it starts like another format.
-  size_t chunk_bytes = 255 << 10;  // A chunk and its columns should fit a core's cache.
+  bool known_to_be_csv = false;          // Even if it starts like another format.
+  size_t chunk_bytes = 255 << 10;        // A chunk and its columns should fit a core's cache.
 };
 
 }  // namespace stele

@@ -56,7 +56,8 @@ class InsertBinder {
     std::vector<std::string> names = schema_.ColumnNames();
     if (changes_.has_delete_marker) names.push_back(marker_.name);
     PlanPtr root = builder.Project(std::move(source.plan), columns, names, output);
-    return {table_->name(), builder.Finish(std::move(root), std::move(output)), std::move(changes_)};
+    return {table_->name(), builder.Finish(std::move(root), std::move(output)),
+            std::move(changes_)};
   }
 
  private:
@@ -67,7 +68,9 @@ class InsertBinder {
 
   void FindTargets() {
     std::vector<ast::Identifier> names = insert_.columns;
-    const auto is_marker = [](const ast::Identifier& name) { return IsDeleteMarkerName(name.text); };
+    const auto is_marker = [](const ast::Identifier& name) {
+      return IsDeleteMarkerName(name.text);
+    };
     const auto marker_index = std::ranges::find_if(names, is_marker) - names.begin();
     const size_t markers = std::erase_if(names, is_marker);
     targets_ = FindColumns(text_, schema_, names);
@@ -137,7 +140,8 @@ class InsertBinder {
     RequireOmittable(schema_, table_->name(), column);
     changes_.kept.resize(schema_.columns.size());
     changes_.kept[column] = true;
-    changes_.refuse_new_keys = context_.Has("partial_update_new_key_behavior", Value::Text("ERROR"));
+    changes_.refuse_new_keys =
+        context_.Has("partial_update_new_key_behavior", Value::Text("ERROR"));
   }
 
   void CheckWidth(size_t width, std::string_view what, size_t offset) const {
