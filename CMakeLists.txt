@@ -71,7 +71,7 @@ function(stele_layer name)
 endfunction()
 
 # Each layer may use only those before it.
-foreach(layer base column encoding segment catalog table)
+foreach(layer base column encoding segment catalog table compaction)
   add_subdirectory(libstore/${layer})
 endforeach()
 foreach(layer sql expr plan optimizer formats pipeline operators load session)

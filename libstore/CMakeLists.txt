@@ -1,10 +1,10 @@
 # The installed library: find_package(stele), then link stele::store.
 add_library(stele_store INTERFACE)
-target_link_libraries(stele_store INTERFACE stele_table)
+target_link_libraries(stele_store INTERFACE stele_compaction)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/stele)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/stele)
-foreach(layer base column encoding segment catalog table store)
+foreach(layer base column encoding segment catalog table compaction store)
   set_target_properties(stele_${layer} PROPERTIES EXPORT_NAME ${layer})
   install(TARGETS stele_${layer} EXPORT stele-targets INCLUDES DESTINATION ${headers})
 endforeach()

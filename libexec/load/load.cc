@@ -10,6 +10,7 @@
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 #include "libstore/catalog/merge_condition.h"
+#include "libstore/compaction/compactor.h"
 #include "libstore/table/change_marks.h"
 
 namespace stele {
@@ -287,7 +288,9 @@ LoadResult Load(Store& store, const LoadRequest& request, LoadProgress& progress
          "there is no database at {}; check --db, or create table {} with tabletsql first",
          store.directory(), request.table.ToString());
   }
-  return Loader(store, request, progress).Run();
+  LoadResult result = Loader(store, request, progress).Run();
+  if (auto warning = CompactAfterWrites(store)) result.warnings.push_back(*warning);
+  return result;
 }
 
 }  // namespace stele

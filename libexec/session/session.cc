@@ -8,6 +8,7 @@
 #include "libexec/session/statements.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/cancellation.h"
+#include "libstore/compaction/compactor.h"
 
 namespace stele {
 
@@ -43,7 +44,9 @@ void Session::Finish() { state_->transaction.RequireEnded(); }
 
 StatementResult Session::Run(const StatementText& statement, ResultWriter& results) {
   try {
-    return state_->Run(statement, results);
+    StatementResult result = state_->Run(statement, results);
+    if (auto warning = CompactAfterWrites(*state_->store)) result.warnings.push_back(*warning);
+    return result;
   } catch (...) {
     state_->transaction.Abort();
     throw;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "libstore/base/error.h"
+#include "libstore/table/pending_files.h"
 #include "libstore/table/stored_transaction.h"
 #include "libstore/table/sweeper.h"
 
@@ -48,6 +49,38 @@ std::shared_ptr<const StoredSnapshot> Database::ReadCatalog() {
 }
 
 std::unique_ptr<Transaction> Database::Begin() { return BeginTransaction(shared_from_this()); }
+
+uint64_t Database::CommitFiles(PendingFiles& files,
+                               const std::function<bool(CatalogEdit&)>& change) {
+  bool changed = false;
+  std::vector<RetiredRecord> retired;
+  try {
+    const uint64_t version = catalog_->Commit([&](CatalogEdit& edit) {
+      changed = change(edit);
+      if (changed) files.ForgetCollected(edit);
+      retired = ScanRecords<RetiredRecord>(edit, RetiredRecord::Of(edit.version()));
+    });
+    if (changed) files.MarkCommitted();
+    collector_.Watch(std::move(retired));
+    return version;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kUnknownOutcome) files.MarkUnknown();
+    throw;
+  }
+}
+
+void Database::NoteWrittenTablets(const std::vector<WrittenTablet>& tablets) {
+  const std::lock_guard lock(mutex_);
+  for (const WrittenTablet& tablet : tablets) written_.insert_or_assign(tablet.tablet_id, tablet);
+}
+
+std::vector<WrittenTablet> Database::TakeWrittenTablets() {
+  const std::lock_guard lock(mutex_);
+  std::vector<WrittenTablet> tablets;
+  for (auto& [id, tablet] : written_) tablets.push_back(std::move(tablet));
+  written_.clear();
+  return tablets;
+}
 
 void Database::Collect() {
   if (!Exists()) return;

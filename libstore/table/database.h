@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "libstore/table/collector.h"
 #include "libstore/table/data_files.h"
@@ -11,6 +14,14 @@
 #include "libstore/table/stored_snapshot.h"
 
 namespace stele {
+
+class PendingFiles;
+
+struct WrittenTablet {
+  TableName table;
+  uint64_t table_id = 0;
+  uint64_t tablet_id = 0;
+};
 
 // The Store, with the parts that its snapshots and transactions share.
 class Database final : public Store, public std::enable_shared_from_this<Database> {
@@ -26,6 +37,15 @@ class Database final : public Store, public std::enable_shared_from_this<Databas
 
   // The latest version, or an empty database when there is none yet.
   std::shared_ptr<const StoredSnapshot> Latest();
+
+  // Commits an edit that refers to `files`, and settles what becomes of them and of those that it
+  // retires. `change` returns false, with the edit untouched, to commit nothing.
+  // REQUIRES: the files are durable.
+  uint64_t CommitFiles(PendingFiles& files, const std::function<bool(CatalogEdit&)>& change);
+
+  // The tablets that this process's transactions have changed, until compaction takes the list.
+  void NoteWrittenTablets(const std::vector<WrittenTablet>& tablets);
+  std::vector<WrittenTablet> TakeWrittenTablets();
 
   const DatabaseDirectory& paths() const { return paths_; }
   const StoreOptions& options() const { return options_; }
@@ -45,7 +65,8 @@ class Database final : public Store, public std::enable_shared_from_this<Databas
   Collector collector_;
 
   std::mutex mutex_;
-  std::shared_ptr<LoadedVersion> loaded_;  // The last one read.
+  std::shared_ptr<LoadedVersion> loaded_;      // The last one read.
+  std::map<uint64_t, WrittenTablet> written_;  // By tablet id.
 };
 
 }  // namespace stele

@@ -173,8 +173,7 @@ class StoredTransaction final : public CatalogTransaction {
       CommitResult result = TryCommit();
       End();
       return result;
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::kUnknownOutcome) files_->MarkUnknown();
+    } catch (const Error&) {
       End();
       throw;
     }
@@ -305,6 +304,30 @@ class StoredTransaction final : public CatalogTransaction {
     return LabelRecord{stored->fingerprint, stored->version};
   }
 
+  std::vector<WrittenTablet> TabletsChangedBy(const CatalogEdit& edit) const {
+    std::map<uint64_t, TableName> tables;
+    for (const Step& step : steps_) {
+      if (step.rows == nullptr || step.is_void) continue;
+      const TableName& name = step.tables[0].name;
+      if (const auto named = FindRecord<NameRecord>(edit, NameRecord::Key(name))) {
+        tables.emplace(named->table_id, name);
+      }
+    }
+    std::vector<WrittenTablet> tablets;
+    for (const auto& [id, name] : tables) {
+      const KeyRange range = TabletRecord::Of(id);
+      const auto end = edit.changes().lower_bound(range.end);
+      for (auto change = edit.changes().lower_bound(range.begin); change != end; ++change) {
+        uint64_t tablet_id = 0;
+        for (const char byte : change->first.substr(range.begin.size())) {
+          tablet_id = tablet_id << 8 | static_cast<uint8_t>(byte);
+        }
+        if (change->second) tablets.push_back({name, id, tablet_id});
+      }
+    }
+    return tablets;
+  }
+
   CommitResult TryCommit() {
     std::erase_if(labels_, [&](const auto& label) {
       return !draft_->Get(TableRecord::Key(label.first.first));
@@ -318,14 +341,14 @@ class StoredTransaction final : public CatalogTransaction {
       files_->WaitUntilDurable();
       const Views rebased_on = LockAndRebase();
       files_->WaitUntilDurable();
-      std::vector<RetiredRecord> retired;
-      result.version = database_->catalog().Commit([&](CatalogEdit& edit) {
+      std::vector<WrittenTablet> written;
+      result.version = database_->CommitFiles(*files_, [&](CatalogEdit& edit) {
         result.label_taken = Apply(edit);
-        retired = ScanRecords<RetiredRecord>(edit, RetiredRecord::Of(edit.version()));
+        if (!result.label_taken) written = TabletsChangedBy(edit);
+        return !result.label_taken;
       });
       if (result.label_taken) return result;
-      files_->MarkCommitted();
-      database_->collector().Watch(std::move(retired));
+      database_->NoteWrittenTablets(written);
     }
     for (const Step& step : steps_) {
       if (step.rows != nullptr) step.rows->Count(result);
@@ -390,7 +413,6 @@ class StoredTransaction final : public CatalogTransaction {
       PutLabel(edit, RequireSameTable(edit, {label.table, key.first}), key.second,
                label.fingerprint, database_->NowMicros());
     }
-    files_->ForgetCollected(edit);
     return std::nullopt;
   }
 

@@ -61,6 +61,8 @@ std::vector<SltRecord> ParseSlt(const std::string& path, std::string_view text) 
     } else if (first == "statement" && second == "error") {
       record.kind = SltRecord::Kind::kFailingStatement;
       record.error_text = rest;
+    } else if (first == "compact") {
+      record.kind = SltRecord::Kind::kCompact;
     } else if (first != "statement" || second != "ok") {
       Fail(ErrorCode::kSyntax, "{}:{}: unknown record '{}'", path, lines.number(), first);
     }

@@ -15,12 +15,14 @@
 //   ----
 //   1<tab>(empty)                Values as tabletsql prints them, with NULL and (empty).
 //
+// `compact` alone fully compacts every table.
+//
 // A .test file is in SQLite's sqllogictest format instead: one value to a line, converted to its
 // column's letter, or a hash of them all. Its conditions see the engine "mysql".
 namespace stele {
 
 struct SltRecord {
-  enum class Kind { kStatement, kFailingStatement, kQuery };
+  enum class Kind { kStatement, kFailingStatement, kQuery, kCompact };
   Kind kind = Kind::kStatement;
   size_t line = 0;  // Of the SQL.
   std::string sql;

@@ -9,6 +9,7 @@
 
 #include "libexec/session/session.h"
 #include "libstore/column/value_text.h"
+#include "libstore/compaction/compactor.h"
 #include "tests/sql/slt_file.h"
 #include "tests/support/process.h"
 #include "tests/support/temp_directory.h"
@@ -121,11 +122,16 @@ std::string Check(Session& session, const std::string& path, SltRecord record) {
 bool RunFile(const std::string& path, std::span<char*> first_statements) {
   const std::vector<SltRecord> records = ParseSlt(path, ReadFile(path));
   const TempDirectory directory;
-  Session session(Store::Open(directory / "db"));
+  const std::shared_ptr<Store> store = Store::Open(directory / "db");
+  Session session(store);
   RowCollector ignored;
   for (const char* sql : first_statements) session.Run({sql}, ignored);
   size_t failures = 0;
   for (const SltRecord& record : records) {
+    if (record.kind == SltRecord::Kind::kCompact) {
+      CompactNow(*store, {.eagerness = Eagerness::kFull});
+      continue;
+    }
     const std::string problem = Check(session, path, record);
     if (!problem.empty() && ++failures <= kMaxReportedFailures) {
       fmt::print(stderr, "FAILED {}:{}\n{}{}\n\n", path, record.line, record.sql, problem);

@@ -1,2 +1,2 @@
-stele_test(store USES table test_process)
+stele_test(store USES compaction test_process)
 stele_link_static(store_test z)

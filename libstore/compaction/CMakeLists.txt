@@ -1,0 +1,1 @@
+stele_layer(compaction USES table)
