@@ -7,6 +7,7 @@
 #include "cli/common/tool.h"
 #include "libexec/formats/result_formats.h"
 #include "libexec/formats/result_table.h"
+#include "libstore/table/check.h"
 
 namespace stele {
 
@@ -15,6 +16,9 @@ struct Invocation {
   const Tool& tool;
   std::vector<std::string> operands;
   const ResultFormat* format = nullptr;  // Null unless --format is given.
+  LayoutLimits limits = {};
+  std::string output = {};
+  mutable ExitStatus status = ExitStatus::kDone;
 
   std::shared_ptr<const Snapshot> Read() const { return tool.OpenStore()->Read(); }
   // To stdout, in --json, else --format, else `usual_format`.
@@ -28,7 +32,15 @@ struct Invocation {
 void ListTables(const Invocation& invocation);
 void ListTablets(const Invocation& invocation);
 void ListRowsets(const Invocation& invocation);
+// stats.cc
+void ShowStatistics(const Invocation& invocation);
+std::vector<ResultColumn> StatisticsColumns();
+std::vector<Value> StatisticsValues(const ColumnStatistics& statistics, DataType type);
 // One file each.
+void DeclareCheck(Command& command, Invocation& invocation);
+void CheckTables(const Invocation& invocation);
+void DeclareReport(Command& command, Invocation& invocation);
+void WriteReport(const Invocation& invocation);
 void ShowSchema(const Invocation& invocation);
 void ShowSegment(const Invocation& invocation);
 void GetRows(const Invocation& invocation);

@@ -2,24 +2,13 @@
 #include "cli/common/quantities.h"
 #include "cli/tabletctl/commands.h"
 #include "libexec/session/ddl_text.h"
-#include "libstore/base/cancellation.h"
 #include "libstore/column/calendar.h"
+#include "libstore/table/all_tables.h"
 
 namespace stele {
 namespace {
 
 using Tables = std::vector<std::shared_ptr<const TableSnapshot>>;
-
-Tables AllTables(const Snapshot& snapshot) {
-  Tables tables;
-  for (const std::string& database : snapshot.ListDatabases()) {
-    for (const TableListing& listed : snapshot.ListTables(database)) {
-      ThrowIfCancelled();
-      if (!listed.is_view) tables.push_back(snapshot.GetTable({database, listed.name}));
-    }
-  }
-  return tables;
-}
 
 TabletInfo FindTablet(const Snapshot& snapshot, uint64_t id) {
   for (const auto& table : AllTables(snapshot)) {

@@ -17,6 +17,7 @@ struct Subcommand {
   const char* examples;
   void (*run)(const Invocation&);
   bool is_listing = true;  // Its output is rows, in any --format.
+  void (*declare_options)(Command&, Invocation&) = nullptr;
 };
 
 constexpr Subcommand kSubcommands[] = {
@@ -43,6 +44,27 @@ constexpr Subcommand kSubcommands[] = {
      "  tabletctl segment \"$file\"        # a file that rowsets lists\n",
      ShowSegment,
      false},
+    {"stats",
+     {{"TABLE"}},
+     "show what the planner knows of each column",
+     "  tabletctl stats orders\n",
+     ShowStatistics,
+     true,
+     [](Command& command, Invocation&) { command.Refuse({"--sql"}); }},
+    {"check",
+     {{"TABLE", Count::kOptional}},
+     "verify every file and key, and any limits on the layout; exit 3 on a finding",
+     "  tabletctl check --max-score 20 --max-skew 1.5 --max-dead-ratio 0.3\n",
+     CheckTables,
+     true,
+     DeclareCheck},
+    {"report",
+     {},
+     "write layout, skew and backlog as one HTML page",
+     "  tabletctl report -o layout.html\n",
+     WriteReport,
+     false,
+     DeclareReport},
     {"get",
      {{"TABLE"}, {"KEY", Count::kOneOrMore}},
      "look rows up by key; a composite key is a CSV row, and - reads stdin",
@@ -62,6 +84,7 @@ void Declare(const Subcommand& subcommand, Tool& tool, Invocation& invocation) {
     if (operand.name != nullptr)
       command.AddOperand(operand.name, invocation.operands, operand.count);
   }
+  if (subcommand.declare_options != nullptr) subcommand.declare_options(command, invocation);
   if (subcommand.is_listing) {
     command.AddOption(
         "--format", "FORMAT",
@@ -77,7 +100,7 @@ ExitStatus Run(const Invocation& invocation) {
   for (const Subcommand& subcommand : kSubcommands) {
     if (invocation.tool.subcommand()->name() == subcommand.name) subcommand.run(invocation);
   }
-  return ExitStatus::kDone;
+  return invocation.status;
 }
 
 }  // namespace
@@ -85,10 +108,9 @@ ExitStatus Run(const Invocation& invocation) {
 
 int main(int argc, char** argv) {
   using namespace stele;
-  Tool tool("tabletctl", "look at how tables are stored", AllExamples());
+  Tool tool("tabletctl", "look at and look after the store", AllExamples());
   Invocation invocation{tool, {}};
   for (const Subcommand& subcommand : kSubcommands) Declare(subcommand, tool, invocation);
-  tool.Refuse({"partitions", "stats", "check", "report", "history", "revert", "backup", "restore",
-               "changes", "position"});
+  tool.Refuse({"partitions", "history", "revert", "backup", "restore", "changes", "position"});
   tool.Main(argc, argv, [&] { return Run(invocation); });
 }

@@ -1,37 +1,32 @@
 #include "libstore/segment/segment.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "cli/common/output.h"
 #include "cli/common/quantities.h"
 #include "cli/tabletctl/commands.h"
-#include "libstore/column/value_text.h"
 
 namespace stele {
 namespace {
 
-Value Bound(const Value& bound, DataType type) {
-  return bound.is_null() ? Value() : Value::Text(ToText(bound, type));
-}
-
 ResultTable ListColumns(const SegmentDescription& segment) {
-  ResultTable listing({CountColumn("column_id"), TextColumn("type"), TextColumn("encodings"),
-                       CountColumn("pages"), CountColumn("bytes"), CountColumn("nulls"),
-                       CountColumn("distinct"), TextColumn("min"), TextColumn("max")});
+  std::vector<ResultColumn> columns = {CountColumn("column_id"), TextColumn("type"),
+                                       TextColumn("encodings"), CountColumn("pages"),
+                                       CountColumn("bytes")};
+  std::ranges::move(StatisticsColumns(), std::back_inserter(columns));
+  ResultTable listing(std::move(columns));
   for (const SegmentDescription::ColumnChunk& chunk : segment.columns) {
     std::string encodings;
     for (const std::string& encoding : chunk.encodings) {
       if (!encodings.empty()) encodings += ", ";
       encodings += encoding;
     }
-    const ColumnStatistics& statistics = chunk.statistics;
     const DataType type = chunk.column.type;
-    const uint64_t distinct = std::min<uint64_t>(std::llround(statistics.distinct.Estimate()),
-                                                 statistics.rows - statistics.nulls);
-    listing.AddRow(
-        {Value::Integer(chunk.column.id), Value::Text(ToString(type)), Value::Text(encodings),
-         Value::Integer(chunk.pages), Value::Integer(chunk.bytes), Value::Integer(statistics.nulls),
-         Value::Integer(distinct), Bound(statistics.min, type), Bound(statistics.max, type)});
+    std::vector<Value> row = {Value::Integer(chunk.column.id), Value::Text(ToString(type)),
+                              Value::Text(encodings), Value::Integer(chunk.pages),
+                              Value::Integer(chunk.bytes)};
+    std::ranges::move(StatisticsValues(chunk.statistics, type), std::back_inserter(row));
+    listing.AddRow(row);
   }
   return listing;
 }

@@ -5,6 +5,7 @@
 #include "libexec/expr/aggregates/accumulators.h"
 #include "libexec/expr/function.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/expr/opaque.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 
@@ -60,6 +61,23 @@ void BindPick(AggregateCall& call) {
   call.type = call.args[0]->type;
 }
 
+void BindExtreme(AggregateCall& call) {
+  RefuseOpaque(call.args[0]->type, "compared");
+  BindPick(call);
+}
+
+template <TypeId kSet, TypeId kResult>
+void BindUnion(AggregateCall& call) {
+  call.args[0] = MakeCast(call.args[0], DataType{kSet});
+  call.distinct = false;
+  call.type = DataType{kResult};
+}
+
+void BindDistinctEstimate(AggregateCall& call) {
+  BindExtreme(call);
+  call.type = DataType::BigInt();
+}
+
 void BindSpread(AggregateCall& call) {
   BindNumber(call);
   call.type = DataType::Double();
@@ -76,13 +94,18 @@ constexpr AggregateFunction kAggregates[] = {
     {"count_if", "", BindCountIf, MakeCountIf},
     {"sum", "", BindSum, MakeSum},
     {"avg", "", BindAverage, MakeAverage},
-    {"min", "", BindPick, MakeMin},
-    {"max", "", BindPick, MakeMax},
+    {"min", "", BindExtreme, MakeMin},
+    {"max", "", BindExtreme, MakeMax},
     {"any_value", "", BindPick, MakeAnyValue},
     {"var_pop", "variance", BindSpread, Spread<false, false>},
     {"var_samp", "variance_samp", BindSpread, Spread<true, false>},
     {"stddev_pop", "stddev", BindSpread, Spread<false, true>},
     {"stddev_samp", "", BindSpread, Spread<true, true>},
+    {"bitmap_union", "", BindUnion<TypeId::kBitmap, TypeId::kBitmap>, MakeBitmapUnion},
+    {"bitmap_union_count", "", BindUnion<TypeId::kBitmap, TypeId::kBigInt>, MakeBitmapUnion},
+    {"hll_union", "hll_raw_agg", BindUnion<TypeId::kHll, TypeId::kHll>, MakeHllUnion},
+    {"hll_union_agg", "", BindUnion<TypeId::kHll, TypeId::kBigInt>, MakeHllUnion},
+    {"approx_count_distinct", "ndv", BindDistinctEstimate, MakeHllUnion},
 };
 
 const AggregateFunction* FindAggregate(std::string_view name) {
@@ -122,6 +145,9 @@ AggregateCall MakeAggregate(std::string_view name, std::vector<ExprPtr> args, bo
   }
   AggregateCall call{function, std::move(args), distinct, {}};
   function->bind(call);
+  if (call.distinct) {
+    for (const ExprPtr& arg : call.args) RefuseOpaque(arg->type, "compared");
+  }
   return call;
 }
 

@@ -6,6 +6,7 @@
 
 #include "libexec/expr/function.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/expr/opaque.h"
 #include "libexec/expr/per_row.h"
 #include "libexec/expr/simd.h"
 #include "libstore/base/error.h"
@@ -312,12 +313,14 @@ Column CastKernel(const KernelCall& call) { return Convert(call, Surplus::kDropp
 
 ExprPtr MakeCast(ExprPtr input, DataType type) {
   if (input->type == type) return input;
+  RefuseOpaqueConversion(input->type, type);
   if (IsHeldAsItIs(*input, type)) return MakeConstant(input->value, type);
   return Fold({.kind = ExprKind::kCast, .type = type, .args = {std::move(input)}, .value = {}});
 }
 
 ExprPtr MakeStoreCast(ExprPtr input, DataType type, std::string column_name) {
-  if (KeepsValues(input->type, type) || IsHeldAsItIs(*input, type)) {
+  if (input->type.is_opaque() || type.is_opaque() || KeepsValues(input->type, type) ||
+      IsHeldAsItIs(*input, type)) {
     return MakeCast(std::move(input), type);
   }
   ExprPtr name = MakeConstant(Value::Text(std::move(column_name)), DataType::String());

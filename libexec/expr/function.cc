@@ -17,14 +17,11 @@ using NamedFunction = std::pair<std::string_view, const ScalarFunction*>;
 
 // Doris's and StarRocks's common functions that Stele lacks, so that none is taken for a typo.
 constexpr std::string_view kRefusedFunctions =
-    " approx_count_distinct array_agg ascii bitmap_and bitmap_contains bitmap_count bitmap_hash"
-    " bitmap_or bitmap_to_string bitmap_union bitmap_union_count collect_list convert_tz"
-    " connection_id current_user curtime user date_format find_in_set from_unixtime "
-    "get_json_double get_json_int get_json_string"
-    " group_concat grouping grouping_id hex hll_cardinality hll_hash hll_union hll_union_agg"
-    " json_extract last_day max_by md5 median millisecond min_by ndv ngram_search"
+    " array_agg ascii collect_list connection_id convert_tz current_user curtime date_format"
+    " find_in_set from_unixtime get_json_double get_json_int get_json_string group_concat grouping"
+    " grouping_id hex json_extract last_day max_by md5 median millisecond min_by ngram_search"
     " ngram_search_case_insensitive percentile percentile_approx pmod regexp_extract regexp_replace"
-    " str_to_date substring_index time_slice to_bitmap unix_timestamp uuid week weekofyear ";
+    " str_to_date substring_index time_slice unix_timestamp user uuid week weekofyear ";
 
 // Names and aliases, sorted.
 const std::vector<NamedFunction>& FunctionIndex() {
@@ -77,7 +74,7 @@ DataType TemporalTypeOf(const Expr& input) {
 std::vector<const ScalarFunction*> AllScalarFunctions() {
   std::vector<const ScalarFunction*> functions;
   for (const auto family : {ArithmeticFunctions(), ConditionalFunctions(), MathFunctions(),
-                            TextFunctions(), PatternFunctions(), DateFunctions()}) {
+                            TextFunctions(), PatternFunctions(), DateFunctions(), SetFunctions()}) {
     for (const ScalarFunction& function : family) functions.push_back(&function);
   }
   return functions;

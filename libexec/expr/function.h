@@ -44,6 +44,7 @@ std::span<const ScalarFunction> ConditionalFunctions();
 std::span<const ScalarFunction> DateFunctions();
 std::span<const ScalarFunction> MathFunctions();
 std::span<const ScalarFunction> PatternFunctions();
+std::span<const ScalarFunction> SetFunctions();
 std::span<const ScalarFunction> TextFunctions();
 
 // Every function that SQL can name, family by family.

@@ -4,6 +4,7 @@
 #include "libexec/expr/exact.h"
 #include "libexec/expr/function.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/expr/opaque.h"
 #include "libexec/expr/per_row.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
@@ -216,6 +217,8 @@ ExprPtr InNode(ExprPtr input, std::vector<Value> values) {
 }  // namespace
 
 ExprPtr MakeCompare(CompareOp op, ExprPtr left, ExprPtr right) {
+  RefuseOpaque(left->type, "compared");
+  RefuseOpaque(right->type, "compared");
   if (IsNullLiteral(left) || IsNullLiteral(right)) {
     if (op != kNullSafeEqual) return MakeNull(DataType::Boolean());
     return MakeIsNull(IsNullLiteral(left) ? std::move(right) : std::move(left));
@@ -239,6 +242,8 @@ ExprPtr MakeCompare(CompareOp op, ExprPtr left, ExprPtr right) {
 }
 
 ExprPtr MakeIn(ExprPtr input, std::vector<ExprPtr> items) {
+  RefuseOpaque(input->type, "compared");
+  for (const ExprPtr& item : items) RefuseOpaque(item->type, "compared");
   if (items.empty()) return MakeBoolean(false);
   if (IsNullLiteral(input)) return MakeNull(DataType::Boolean());
   // The values that meet the input in each type, its own first.

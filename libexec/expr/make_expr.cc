@@ -6,6 +6,7 @@
 
 #include "libexec/expr/exact.h"
 #include "libexec/expr/function.h"
+#include "libexec/expr/opaque.h"
 #include "libstore/base/error.h"
 
 namespace stele {
@@ -141,6 +142,7 @@ ExprPtr MakeCase(std::vector<ExprPtr> args) {
 DataType CommonType(DataType a, DataType b) {
   if (a == b || b.id == TypeId::kNull) return a;
   if (a.id == TypeId::kNull) return b;
+  RefuseOpaqueConversion(a, b);
   if (a.is_text() || b.is_text()) {
     const bool bounded = a.is_text() && b.is_text() && std::max(a.id, b.id) != TypeId::kString;
     return bounded ? DataType::Varchar(std::max(a.length, b.length)) : DataType::String();

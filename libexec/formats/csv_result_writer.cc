@@ -40,6 +40,8 @@ class CsvResultWriter final : public BufferedResultWriter {
       const Column& column = rows.columns[i];
       if (column.IsNull(row)) {
         text_ += null_;
+      } else if (columns_[i].type.is_opaque()) {
+        AppendField(ToText(column.ValueAt(row), columns_[i].type));
       } else if (column.physical() == Physical::kString) {
         AppendField(column.TextAt(row).view());
       } else {

@@ -36,8 +36,8 @@ void AppendJsonValue(const Column& column, size_t row, DataType type, std::strin
   } else if (type.id == TypeId::kBoolean) {
     out += column.values<int64_t>()[row] != 0 ? "true" : "false";
   } else {
-    const bool quoted =
-        type.is_temporal() || (type.is_floating() && !std::isfinite(column.values<double>()[row]));
+    const bool quoted = type.is_temporal() || type.is_opaque() ||
+                        (type.is_floating() && !std::isfinite(column.values<double>()[row]));
     if (quoted) out += '"';
     AppendText(column, row, type, out);
     if (quoted) out += '"';

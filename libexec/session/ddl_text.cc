@@ -36,7 +36,9 @@ std::string ColumnSql(const ColumnSchema& column) {
   sql += column.nullable ? " NULL" : " NOT NULL";
   if (const std::optional<std::string> text = DefaultText(column)) {
     sql += fmt::format(" DEFAULT {}",
-                       column.default_kind == DefaultKind::kValue ? QuoteText(*text) : *text);
+                       column.default_kind == DefaultKind::kValue && !column.type.is_opaque()
+                           ? QuoteText(*text)
+                           : *text);
   }
   if (!column.comment.empty()) sql += fmt::format(" COMMENT {}", QuoteText(column.comment));
   return sql;
@@ -80,6 +82,7 @@ std::optional<std::string> DefaultText(const ColumnSchema& column) {
   switch (column.default_kind) {
     case DefaultKind::kValue:
       if (column.default_value.is_null()) break;
+      if (column.type.is_opaque()) return ToString(column.type) + "_EMPTY";
       return ToText(column.default_value, column.type);
     case DefaultKind::kCurrentTimestamp:
       if (column.type.scale == 0) return "CURRENT_TIMESTAMP";

@@ -56,14 +56,15 @@ constexpr TypeSpelling kTypes[] = {
     {"TEXT", DataType::String()},
     {"MEDIUMTEXT", DataType::String()},
     {"LONGTEXT", DataType::String()},
+    {"BITMAP", DataType::Bitmap()},
+    {"HLL", DataType::Hll()},
 };
 
 constexpr std::string_view kRefusedTypes[] = {
-    "AGG_STATE",      "ARRAY",  "BIGSERIAL",  "BINARY", "BIT",          "BITMAP",
-    "BLOB",           "BYTEA",  "DECIMAL256", "ENUM",   "HLL",          "INTERVAL",
-    "IPV4",           "IPV6",   "JSON",       "JSONB",  "MAP",          "PERCENTILE",
-    "QUANTILE_STATE", "SERIAL", "STRUCT",     "TIME",   "TIMESTAMP_NS", "TIMESTAMPTZ",
-    "UNSIGNED",       "UUID",   "VARIANT",    "YEAR"};
+    "AGG_STATE",   "ARRAY",      "BIGSERIAL",      "BINARY",  "BIT",    "BLOB", "BYTEA",
+    "DECIMAL256",  "ENUM",       "INTERVAL",       "IPV4",    "IPV6",   "JSON", "JSONB",
+    "MAP",         "PERCENTILE", "QUANTILE_STATE", "SERIAL",  "STRUCT", "TIME", "TIMESTAMP_NS",
+    "TIMESTAMPTZ", "UNSIGNED",   "UUID",           "VARIANT", "YEAR"};
 
 uint32_t ExpectInRange(TokenStream& in, std::string_view what, uint64_t least, uint64_t most) {
   const size_t offset = in.offset();

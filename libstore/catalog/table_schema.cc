@@ -21,7 +21,7 @@ bool IsReserved(const std::string& lower_name) {
 }
 
 bool HasForm(const Value& value, DataType type) {
-  if (type.is_text()) return value.is_text();
+  if (type.physical() == Physical::kString) return value.is_text();
   return type.is_floating() ? value.is_real() : value.is_integer();
 }
 

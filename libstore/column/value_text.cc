@@ -10,7 +10,9 @@
 #include <iterator>
 
 #include "libstore/base/names.h"
+#include "libstore/column/bitmap_value.h"
 #include "libstore/column/calendar.h"
+#include "libstore/column/hll_value.h"
 
 namespace stele {
 namespace {
@@ -287,6 +289,24 @@ void AppendReal(double value, DataType type, std::string& out) {
   }
 }
 
+template <typename Set>
+ParseStatus ParseSet(std::string_view text, Value& value) {
+  const std::optional<Set> set = Set::Parse(text);
+  if (!set) return ParseStatus::kMalformed;
+  value = Value::Text(set->Serialize());
+  return ParseStatus::kOk;
+}
+
+void AppendBytes(std::string_view bytes, DataType type, std::string& out) {
+  if (type.id == TypeId::kBitmap) {
+    out.append("{").append(BitmapValue(bytes).ToText()).append("}");
+  } else if (type.id == TypeId::kHll) {
+    out += HllValue(bytes).ToText();
+  } else {
+    out += bytes;
+  }
+}
+
 }  // namespace
 
 std::string_view TrimSpaces(std::string_view text) {
@@ -374,6 +394,8 @@ ParseStatus ParseDateTime(std::string_view text, int scale, int64_t& micros) {
 }
 
 ParseStatus ParseValue(std::string_view text, DataType type, Value& value) {
+  if (type.id == TypeId::kBitmap) return ParseSet<BitmapValue>(text, value);
+  if (type.id == TypeId::kHll) return ParseSet<HllValue>(text, value);
   if (type.is_text()) {
     if (text.size() > type.length) return ParseStatus::kOutOfRange;
     value = Value::Text(std::string(text));
@@ -413,15 +435,16 @@ void AppendText(const Column& column, size_t row, DataType type, std::string& ou
     case Physical::kDouble:
       return AppendReal(column.values<double>()[row], type, out);
     case Physical::kString:
-      out += column.TextAt(row).view();
+      AppendBytes(column.TextAt(row).view(), type, out);
   }
 }
 
 std::string ToText(const Value& value, DataType type) {
   if (value.is_null()) return "NULL";
-  if (value.is_text()) return value.text();
   std::string text;
-  if (value.is_real()) {
+  if (value.is_text()) {
+    AppendBytes(value.text(), type, text);
+  } else if (value.is_real()) {
     AppendReal(value.real(), type, text);
   } else {
     AppendInteger(value.integer(), type, text);

@@ -4,6 +4,8 @@
 
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/column/bitmap_value.h"
+#include "libstore/column/hll_value.h"
 #include "libstore/column/ordering.h"
 #include "libstore/column/value_text.h"
 
@@ -37,6 +39,31 @@ Column PickExtreme(const Column& values, KeyGroups groups, bool greatest) {
       return greatest ? ValueLess(held[kept], held[row]) : ValueLess(held[row], held[kept]);
     });
   });
+}
+
+template <typename Set>
+Column Unite(const ColumnSchema& column, const Column& values, KeyGroups groups,
+             const std::function<std::string(size_t)>& describe_key) {
+  Column unions = Column::Allocate(Physical::kString, groups.size());
+  uint8_t* const nulls = values.nulls() != nullptr ? unions.AllocateNulls() : nullptr;
+  for (size_t g = 0; g < groups.size(); ++g) {
+    Set set;
+    bool is_null = true;
+    for (const uint32_t row : groups[g]) {
+      if (values.IsNull(row)) continue;
+      set.Merge(values.TextAt(row).view());
+      is_null = false;
+    }
+    const std::string bytes = set.Serialize();
+    if (bytes.size() > kMaxStringBytes) {
+      Fail(ErrorCode::kLimitExceeded,
+           "the union of column {} for key {} is over {} MiB; use a finer key",
+           QuoteForMessage(column.name), describe_key(g), kMaxStringBytes >> 20);
+    }
+    unions.mutable_values<StringRef>()[g] = unions.mutable_heap().Copy(bytes);
+    if (is_null) nulls[g] = 1;
+  }
+  return unions;
 }
 
 // `add_up(group)` gives its sum, in which NULL counts as 0. A group of NULLs alone is NULL.
@@ -108,8 +135,9 @@ Column FoldValues(const ColumnSchema& column, const Column& values, KeyGroups gr
     case Aggregation::kReplaceIfNotNull:
       return PickValues(values, groups, [](uint32_t, uint32_t) { return true; });
     case Aggregation::kBitmapUnion:
+      return Unite<BitmapValue>(column, values, groups, describe_key);
     case Aggregation::kHllUnion:
-      Fail(ErrorCode::kUnsupported, "BITMAP_UNION and HLL_UNION are not supported");
+      return Unite<HllValue>(column, values, groups, describe_key);
     case Aggregation::kNone:
     case Aggregation::kReplace:
       break;

@@ -265,7 +265,7 @@ void CheckTotal(const AggregateCall& call, const Values& values, int64_t count,
   }
   Big sum = 0;
   for (const Value& value : values) sum = sum + value.integer();
-  CheckQuotient(result, sum.TimesTenTo(call.type.scale - call.args[0]->type.scale), count, false,
+  CheckQuotient(result, sum.TimesTenTo(call.type.scale - call.args[0]->type.scale), count, true,
                 call.type);
 }
 

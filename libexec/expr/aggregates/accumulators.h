@@ -20,6 +20,8 @@ std::unique_ptr<Accumulator> MakeMin(const AggregateCall& call);
 std::unique_ptr<Accumulator> MakeMax(const AggregateCall& call);
 std::unique_ptr<Accumulator> MakeAnyValue(const AggregateCall& call);
 std::unique_ptr<Accumulator> MakeSpread(bool of_sample, bool take_root);
+std::unique_ptr<Accumulator> MakeBitmapUnion(const AggregateCall& call);
+std::unique_ptr<Accumulator> MakeHllUnion(const AggregateCall& call);
 
 // An accumulator that takes runs as the rows that they stand for, unless it knows better.
 class RowAccumulator : public Accumulator {

@@ -62,10 +62,18 @@ class TotalFinisher {
  private:
   std::optional<Int128> Average(const Total& total) const {
     const int digits = type_.scale - input_scale_;
-    if (total.carry != 0 || !FitsInt64(total.low)) {
-      return ScaledQuotient(total.AsWide(), digits, total.count);
+    if (total.carry == 0 && FitsInt64(total.low)) {
+      return DivideRounding(total.low * kPowersOfTen[digits], total.count,
+                            Rounding::kHalfAwayFromZero);
     }
-    return DivideRounding(total.low * kPowersOfTen[digits], total.count, Rounding::kTowardZero);
+    std::optional<Int128> quotient = ScaledQuotient(total.AsWide(), digits, total.count);
+    if (!quotient) return std::nullopt;
+    // The remainder is below the count, so arithmetic that wraps at 128 bits still finds it.
+    const auto remainder = static_cast<Int128>(
+        static_cast<UInt128>(total.low) * static_cast<UInt128>(kPowersOfTen[digits]) -
+        static_cast<UInt128>(*quotient) * static_cast<UInt128>(total.count));
+    const Int128 carried = DivideRounding(remainder, total.count, Rounding::kHalfAwayFromZero);
+    return __builtin_add_overflow(*quotient, carried, &*quotient) ? std::nullopt : quotient;
   }
 
   [[noreturn]] void FailOverflow() const {

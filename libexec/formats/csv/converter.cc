@@ -203,6 +203,20 @@ Column CsvConverter::ConvertField(size_t index) {
     ViewPlainTexts(fields, type.length, options_.null_text, column.mutable_values<StringRef>(),
                    declined_.data());
     FinishTexts(index, column);
+  } else if (type.is_opaque()) {
+    const InputColumn& target = target_.columns[layout_.field_columns[index]];
+    std::fill_n(column.mutable_values<StringRef>(), fields.count, StringRef{});
+    ForEachDeclined(index, column, [&](size_t selected) {
+      Value set;
+      if (ParseField(fields[selected], target, options_.null_text, set) != FieldFault::kNone)
+        return false;
+      if (set.is_null()) {
+        SetNull(column, selected);
+      } else {
+        column.mutable_values<StringRef>()[selected] = column.mutable_heap().Copy(set.text());
+      }
+      return true;
+    });
   } else if (type.is_floating()) {
     Finish<double>(index, column, [type](const char* text, size_t size, double& value) {
       return ParseFloating({text, size}, type, value) == ParseStatus::kOk;

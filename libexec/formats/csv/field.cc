@@ -53,6 +53,8 @@ std::string RemedyForMalformed(std::string_view text, const InputColumn& column)
     }
   }
   if (column.type.is_temporal()) return std::string(RemedyForDate(text, column.type));
+  if (column.type.id == TypeId::kBitmap) return "write its members like {1,2,3}";
+  if (column.type.id == TypeId::kHll) return "make sketches with INSERT and hll_hash()";
   if (column.type.id == TypeId::kBoolean) return "write true, false, 1 or 0";
   if (text.find(',') != std::string_view::npos) {
     return "write numbers like -1234.5, with no decimal comma or thousands separator";

@@ -83,6 +83,8 @@ void BindDefault(const StatementText& text, const ast::Expression& syntax,
   if (IsLiteral(syntax)) {
     TypedValue literal = BindConstant(text, syntax, context);
     value = MakeConstant(std::move(literal.value), literal.type);
+  } else if (syntax.args.empty() && (word == "bitmap_empty" || word == "hll_empty")) {
+    value = MakeCall(word, {});
   } else if (syntax.args.empty() && (word == "pi" || word == "e")) {
     value = MakeNumberLiteral(word == "pi" ? "3.14159265358979323846" : "2.71828182845904523536");
   } else {

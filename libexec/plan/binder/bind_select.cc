@@ -4,6 +4,7 @@
 
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/expr/opaque.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/query_binder.h"
 #include "libstore/base/names.h"
@@ -113,7 +114,10 @@ Relation QueryBinder::BindSelect(const ast::Select& select,
   if (select.distinct) plan = builder_.Distinct(std::move(plan), result.ids);
   if (!keys.empty()) {
     SortOp sort;
-    for (const OrderKey& key : keys) sort.keys.push_back({result.ids[key.position], key.order});
+    for (const OrderKey& key : keys) {
+      RefuseOpaque(builder_.TypeOf(result.ids[key.position]), "sorted");
+      sort.keys.push_back({result.ids[key.position], key.order});
+    }
     plan = builder_.Node(std::move(sort), std::move(plan));
   }
   result.ids.resize(result.names.size());

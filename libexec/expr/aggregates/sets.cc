@@ -1,0 +1,67 @@
+#include <vector>
+
+#include "libexec/expr/aggregates/accumulators.h"
+#include "libstore/column/bitmap_value.h"
+#include "libstore/column/hashing.h"
+#include "libstore/column/hll_value.h"
+
+namespace stele {
+namespace {
+
+// Unites each group's sets, or the hashes of its plain values. Gives the union or its size.
+template <typename Set>
+class SetUnion final : public RowAccumulator {
+ public:
+  SetUnion(const AggregateCall& call, bool takes_sets)
+      : takes_sets_(takes_sets), gives_sets_(call.type.is_opaque()) {}
+
+  void Resize(size_t groups) override { sets_.resize(groups); }
+
+  void Update(std::span<const Column> args, RowSpan groups) override {
+    const Column& values = args[0];
+    if (takes_sets_) {
+      ForEachPresent(values.nulls(), groups.size(),
+                     [&](size_t i) { sets_[groups[i]].Merge(values.TextAt(i).view()); });
+      return;
+    }
+    Array<uint64_t> hashes(groups.size());
+    HashRows(args, hashes.data());
+    ForEachPresent(values.nulls(), groups.size(),
+                   [&](size_t i) { sets_[groups[i]].Add(hashes[i]); });
+  }
+
+  void Merge(const Accumulator& other, RowSpan sources, RowSpan targets) override {
+    const std::vector<Set>& from = static_cast<const SetUnion&>(other).sets_;
+    for (size_t i = 0; i < sources.size(); ++i) sets_[targets[i]].Merge(from[sources[i]]);
+  }
+
+  Column Finish(size_t first, size_t count) const override {
+    Column result = Column::Allocate(gives_sets_ ? Physical::kString : Physical::kInt64, count);
+    for (size_t i = 0; i < count; ++i) {
+      const Set& set = sets_[first + i];
+      if (gives_sets_) {
+        result.mutable_values<StringRef>()[i] = result.mutable_heap().Copy(set.Serialize());
+      } else {
+        result.mutable_values<uint64_t>()[i] = set.Count();
+      }
+    }
+    return result;
+  }
+
+ private:
+  const bool takes_sets_;
+  const bool gives_sets_;
+  std::vector<Set> sets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> MakeBitmapUnion(const AggregateCall& call) {
+  return std::make_unique<SetUnion<BitmapValue>>(call, true);
+}
+
+std::unique_ptr<Accumulator> MakeHllUnion(const AggregateCall& call) {
+  return std::make_unique<SetUnion<HllValue>>(call, call.args[0]->type.is_opaque());
+}
+
+}  // namespace stele
