@@ -41,6 +41,7 @@ void DeclareCheck(Command& command, Invocation& invocation);
 void CheckTables(const Invocation& invocation);
 void DeclareReport(Command& command, Invocation& invocation);
 void WriteReport(const Invocation& invocation);
+void ListTablePartitions(const Invocation& invocation);
 void ShowSchema(const Invocation& invocation);
 void ShowSegment(const Invocation& invocation);
 void GetRows(const Invocation& invocation);

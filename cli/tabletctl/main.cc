@@ -28,6 +28,11 @@ constexpr Subcommand kSubcommands[] = {
      "  tabletctl schema orders\n",
      ShowSchema,
      false},
+    {"partitions",
+     {{"TABLE"}},
+     "list a table's partitions with their values, rows and bytes",
+     "  tabletctl partitions orders\n",
+     ListTablePartitions},
     {"tablets",
      {{"TABLE", Count::kOptional}},
      "list the tablets of one table, or of all",
@@ -111,6 +116,6 @@ int main(int argc, char** argv) {
   Tool tool("tabletctl", "look at and look after the store", AllExamples());
   Invocation invocation{tool, {}};
   for (const Subcommand& subcommand : kSubcommands) Declare(subcommand, tool, invocation);
-  tool.Refuse({"partitions", "history", "revert", "backup", "restore", "changes", "position"});
+  tool.Refuse({"history", "revert", "backup", "restore", "changes", "position"});
   tool.Main(argc, argv, [&] { return Run(invocation); });
 }

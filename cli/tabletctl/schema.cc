@@ -59,7 +59,7 @@ void ShowSchema(const Invocation& invocation) {
     document.Add("view", name.ToString());
   } else {
     const auto table = snapshot->GetTable(name);
-    sql = CreateTableSql(name.table, table->schema());
+    sql = CreateTableSql(*table);
     AddSchema(table->schema(), document.Add("table", name.ToString()));
   }
   WriteStdout(invocation.tool.json() ? document.Add("sql", sql).Text() + '\n' : sql + ";\n");

@@ -26,6 +26,7 @@ constexpr Pass kPasses[] = {
     {"push_filters", Need::kOptional, PushFilters},
     {"derive_filters", Need::kOptional, DeriveFilters},
     {"copy_constraints", Need::kOptional, CopyConstraints},
+    {"prune_partitions", Need::kOptional, PruneScannedPartitions},
     {"prune_columns", Need::kOptional, PruneColumns},
     {"merge_projections", Need::kOptional, MergeProjections},
     {"share_repeated_plans", Need::kOptional, ShareRepeatedPlans},

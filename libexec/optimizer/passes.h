@@ -22,6 +22,8 @@ void PushFilters(QueryPlan& plan);
 void DeriveFilters(QueryPlan& plan);
 // Copies comparisons with constants to the columns that joins make equal.
 void CopyConstraints(QueryPlan& plan);
+// Leaves each scan only the partitions that its filters allow, so that statistics come from those.
+void PruneScannedPartitions(QueryPlan& plan);
 // Drops the columns, aggregates and row-preserving joins that nothing uses.
 void PruneColumns(QueryPlan& plan);
 // Drops projections that only rename, and folds the others into the node above where it can.

@@ -3,6 +3,7 @@
 
 #include "libexec/optimizer/passes.h"
 #include "libexec/optimizer/rewriting.h"
+#include "libstore/table/table_partitions.h"
 
 namespace stele {
 namespace {
@@ -18,7 +19,7 @@ bool SameOperator(const PlanNode& a, const PlanNode& b) {
   };
   if (const auto* scan = a.As<ScanOp>()) {
     const ScanOp& other = *b.As<ScanOp>();
-    return scan->table->id() == other.table->id() &&
+    return HaveSamePartitions(*scan->table, *other.table) &&
            same(scan->columns, other.columns, &ScanOp::ScanColumn::position);
   }
   if (const auto* join = a.As<JoinOp>()) {

@@ -8,6 +8,7 @@
 
 #include "libexec/expr/expr_tree.h"
 #include "libexec/plan/plan_tree.h"
+#include "libstore/table/table_partitions.h"
 
 namespace stele {
 namespace {
@@ -97,6 +98,10 @@ class Printer {
   std::string Describe(const ScanOp& scan) const {
     std::string text = "Scan " + scan.table->name().ToString();
     if (!scan.alias.empty() && scan.alias != scan.table->name().table) text += " AS " + scan.alias;
+    if (!scan.table->schema().partitioning.columns.empty()) {
+      const PartitionCounts partitions = CountPartitions(*scan.table);
+      text += fmt::format(" partitions={}/{}", partitions.selected, partitions.total);
+    }
     return text + List(": ", scan.columns, ", ", [&](const auto& c) { return Name(c.id); }) +
            Conditions(" where ", scan.filters) +
            List(" runtime filters ", scan.runtime_filters, ", ", [&](const auto& filter) {

@@ -2,6 +2,8 @@
 #include <functional>
 
 #include "libexec/session/statements.h"
+#include "libexec/plan/binder/bind_partitions.h"
+#include "libstore/table/table_partitions.h"
 
 namespace stele {
 namespace {
@@ -54,11 +56,20 @@ StatementResult Execute(const ast::DropDatabase& drop, const StatementContext& c
 }
 
 StatementResult Execute(const ast::CreateTable& create, const StatementContext& context) {
-  const BoundCreateTable bound = BindCreateTable(context.text, create, context.scope);
+  BoundCreateTable bound = BindCreateTable(context.text, create, context.scope);
+  std::vector<PartitionDefinition> partitions;
+  if (create.partition_by) {
+    partitions = BindPartitions(context.text, create.partition_by->items, bound.schema,
+                                /*temporary=*/false, bound.warnings);
+  }
   StatementResult result = ChangeCatalog(context, [&](Transaction& transaction) {
     if (create.if_not_exists && HasTableOrView(transaction, bound.table)) return false;
     WithPlace(context.text, create.table.offset,
               [&] { transaction.CreateTable(bound.table, bound.schema); });
+    if (create.partition_by) {
+      WithPlace(context.text, create.partition_by->offset,
+                [&] { AddPartitions(transaction, bound.table, partitions); });
+    }
     return true;
   });
   result.warnings = bound.warnings;

@@ -9,6 +9,9 @@
 #include "libstore/catalog/aggregation_names.h"
 #include "libstore/catalog/sql_text.h"
 #include "libstore/column/value_text.h"
+#include "libstore/catalog/partition_key.h"
+#include "libstore/catalog/periods.h"
+#include "libstore/table/table_partitions.h"
 
 namespace stele {
 namespace {
@@ -42,6 +45,38 @@ std::string ColumnSql(const ColumnSchema& column) {
   }
   if (!column.comment.empty()) sql += fmt::format(" COMMENT {}", QuoteText(column.comment));
   return sql;
+}
+
+std::string PartitionBySql(const TableSchema& schema) {
+  const Partitioning& by = schema.partitioning;
+  std::string columns = ColumnList(schema, by.columns);
+  if (by.unit != PeriodUnit::kNone) {
+    const std::string column = QuoteName(schema.columns[by.columns[0]].name);
+    const std::string_view unit = PeriodUnitName(by.unit);
+    if (by.step != 1) {
+      columns = fmt::format("time_slice({}, INTERVAL {} {})", column, by.step, unit);
+    } else if (by.doris_names) {
+      columns = fmt::format("date_trunc({}, '{}')", column, ToLower(unit));
+    } else {
+      columns = fmt::format("date_trunc('{}', {})", ToLower(unit), column);
+    }
+    if (by.doris_names) columns = fmt::format("({})", columns);
+  }
+  if (by.automatic && !by.doris_names) return fmt::format("PARTITION BY {}", columns);
+  return fmt::format("{}PARTITION BY {} {}", by.automatic ? "AUTO " : "",
+                     by.kind == Partitioning::Kind::kList ? "LIST" : "RANGE", columns);
+}
+
+std::string PartitionsSql(const TableSnapshot& table) {
+  const TableSchema& schema = table.schema();
+  const std::vector<DataType> types = PartitionTypes(schema);
+  std::string list;
+  for (const PartitionRecord& partition : PartitionsOf(table)) {
+    list += fmt::format("{}\n  PARTITION {} VALUES {}", list.empty() ? "" : ",",
+                        QuoteName(partition.name), BoundsSql(partition.bounds, types));
+    if (partition.buckets != schema.buckets) list += fmt::format(" BUCKETS {}", partition.buckets);
+  }
+  return fmt::format("\n{} ({}{})", PartitionBySql(schema), list, list.empty() ? "" : "\n");
 }
 
 std::string PropertiesSql(const TableSchema& schema) {
@@ -95,8 +130,9 @@ std::optional<std::string> DefaultText(const ColumnSchema& column) {
   return std::nullopt;
 }
 
-std::string CreateTableSql(const std::string& name, const TableSchema& schema) {
-  std::string sql = fmt::format("CREATE TABLE {} (", QuoteName(name));
+std::string CreateTableSql(const TableSnapshot& table) {
+  const TableSchema& schema = table.schema();
+  std::string sql = fmt::format("CREATE TABLE {} (", QuoteName(table.name().table));
   for (size_t i = 0; i < schema.columns.size(); ++i) {
     if (schema.columns[i].hidden) continue;
     sql += fmt::format("{}\n  {}", i == 0 ? "" : ",", ColumnSql(schema.columns[i]));
@@ -106,6 +142,7 @@ std::string CreateTableSql(const std::string& name, const TableSchema& schema) {
     sql += fmt::format("\n{} KEY {}", KeyModelName(schema.model), ColumnList(schema, schema.key));
   }
   if (!schema.comment.empty()) sql += fmt::format("\nCOMMENT {}", QuoteText(schema.comment));
+  if (schema.partitioning.kind != Partitioning::Kind::kNone) sql += PartitionsSql(table);
   const std::string distribution =
       schema.bucket_columns.empty()
           ? "RANDOM"

@@ -5,11 +5,12 @@
 #include <string_view>
 
 #include "libstore/catalog/table_schema.h"
+#include "libstore/table/snapshot.h"
 
 // Stored definitions as the statements that recreate them, without a closing semicolon.
 namespace stele {
 
-std::string CreateTableSql(const std::string& name, const TableSchema& schema);
+std::string CreateTableSql(const TableSnapshot& table);
 // Begins with a comment when the view's names need another database than `current_database`.
 std::string CreateViewSql(const std::string& name, const ViewDefinition& view,
                           std::string_view current_database);

@@ -2,6 +2,7 @@
 #include "libexec/plan/binder/bind_modify.h"
 #include "libexec/session/write_rows.h"
 #include "libstore/table/truncate.h"
+#include "libstore/table/table_partitions.h"
 
 namespace stele {
 
@@ -13,7 +14,9 @@ StatementResult Execute(const ast::Modify& modify, const StatementContext& conte
     const TableName& name = bound.table->name();
     if (bound.positions_scan != nullptr) {
       RowRemover& remover = transaction.Remove(name);
-      bound.positions_scan->table = remover.table();
+      const std::vector<std::string> partitions = TextsOf(modify.target.partitions);
+      bound.positions_scan->table =
+          partitions.empty() ? remover.table() : SelectPartitions(remover.table(), partitions);
       RunWritePlan(context, bound.plan,
                    [&](uint64_t, const Batch& rows) { remover.Remove(rows.columns[0]); });
       return remover.rows_removed();

@@ -8,6 +8,7 @@
 #include "libstore/base/names.h"
 #include "libstore/catalog/aggregation_names.h"
 #include "libstore/column/value_text.h"
+#include "libexec/session/partition_statements.h"
 
 namespace stele {
 namespace {
@@ -114,7 +115,7 @@ ResultTable ShowCreate(const ast::Show& show, const StatementContext& context) {
   }
   ResultTable result({TextColumn("Table"), TextColumn("Create Table")});
   result.AddRow(
-      {Value::Text(name.table), Value::Text(CreateTableSql(name.table, table->schema()))});
+      {Value::Text(name.table), Value::Text(CreateTableSql(*table))});
   return result;
 }
 
@@ -156,6 +157,10 @@ ResultTable Show(const ast::Show& show, const StatementContext& context) {
       return ShowCreate(show, context);
     case Kind::kVariables:
       return ShowVariables(show, context);
+    case Kind::kPartitions:
+    case Kind::kTemporaryPartitions:
+      return ShowPartitions(*GetTable(*context.scope.snapshot(), show.object, context),
+                            show.kind == Kind::kTemporaryPartitions);
     case Kind::kTablets:
       break;
   }

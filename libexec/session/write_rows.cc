@@ -77,10 +77,4 @@ uint64_t RunWritePlan(const StatementContext& context, QueryPlan& plan,
   return count;
 }
 
-std::vector<std::string> TextsOf(const std::vector<ast::Identifier>& names) {
-  std::vector<std::string> texts;
-  for (const ast::Identifier& name : names) texts.push_back(name.text);
-  return texts;
-}
-
 }  // namespace stele

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libexec/session/statements.h"
+#include "libexec/plan/binder/schema_names.h"
 
 // What the statements that change rows share.
 namespace stele {
@@ -22,6 +23,5 @@ StatementResult WriteRows(const StatementContext& context, const ast::ObjectName
 uint64_t RunWritePlan(const StatementContext& context, QueryPlan& plan,
                       const std::function<void(uint64_t position, const Batch& rows)>& consume);
 
-std::vector<std::string> TextsOf(const std::vector<ast::Identifier>& names);
 
 }  // namespace stele

@@ -196,13 +196,18 @@ class StatementParser {
       show.kind = Kind::kTablets;
       show.object = ExpectFromTable();
       takes_like = false;
+    } else if (in_.At("PARTITIONS") || in_.At("TEMPORARY PARTITIONS")) {
+      show.kind = in_.Accept("TEMPORARY") ? Kind::kTemporaryPartitions : Kind::kPartitions;
+      in_.Expect("PARTITIONS");
+      show.object = ExpectFromTable();
+      takes_like = false;
     } else if (in_.Accept("CREATE")) {
       show.kind = in_.Accept("VIEW") ? Kind::kCreateView : Kind::kCreateTable;
       if (show.kind == Kind::kCreateTable) in_.Expect("TABLE");
       show.object = in_.ExpectObjectName();
       takes_like = false;
     } else {
-      in_.Unexpected("DATABASES, TABLES, VIEWS, COLUMNS, CREATE, VARIABLES or TABLETS");
+      in_.Unexpected("DATABASES, TABLES, VIEWS, COLUMNS, CREATE, VARIABLES, PARTITIONS or TABLETS");
     }
     if (takes_like && in_.Accept("LIKE")) show.like = in_.ExpectString("a pattern");
     static constexpr Refusal kRefused[] = {{"WHERE", "SHOW ... WHERE"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libexec/sql/characters.h"
+#include "libexec/sql/partition_parser.h"
 
 namespace stele {
 namespace {
@@ -306,6 +307,7 @@ ast::TableExpressionPtr QueryParser::ParseTable(size_t& tables) {
     }
     table = std::make_unique<ast::TableExpression>();
     table->source = in_.ExpectObjectName();
+    table->partitions = AcceptPartitionNames(in_, table->temporary_partitions);
     table->offset = offset;
     ++tables;
   }

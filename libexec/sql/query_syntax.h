@@ -111,6 +111,8 @@ struct TableExpression {
   size_t offset = 0;
   std::string alias;
   std::vector<Identifier> column_names;
+  std::vector<Identifier> partitions;  // Empty: all that are not temporary.
+  bool temporary_partitions = false;
 };
 
 struct SelectItem {

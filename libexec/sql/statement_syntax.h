@@ -6,6 +6,7 @@
 #include <string>
 #include <variant>
 #include <vector>
+#include <memory>
 
 #include "libexec/sql/query_syntax.h"
 #include "libexec/sql/write_syntax.h"
@@ -70,12 +71,17 @@ struct Distribution {
   size_t offset = 0;
 };
 
+// In partition_syntax.h.
+struct PartitionBy;
+struct PartitionChange;
+
 struct CreateTable {
   ObjectName table;
   bool if_not_exists = false;
   std::vector<ColumnDefinition> columns;
   std::optional<KeyClause> key;
   std::vector<Identifier> order_by;
+  std::shared_ptr<const PartitionBy> partition_by;
   std::optional<Distribution> distribution;
   std::string comment;
   std::vector<Property> properties;
@@ -112,12 +118,14 @@ struct Show {
     kCreateView,
     kVariables,
     kTablets,
+    kPartitions,
+    kTemporaryPartitions,
   };
   Kind kind = Kind::kTables;
   bool full = false;  // Only with kTables and kColumns.
   // kTables and kViews set only the database, if that; kDatabases and kVariables set nothing.
   ObjectName object;
-  std::optional<std::string> like;  // Never with kCreateTable, kCreateView or kTablets.
+  std::optional<std::string> like;  // Only with kinds that list names.
 };
 
 struct Set {

@@ -5,6 +5,7 @@
 
 #include "libexec/sql/type_parser.h"
 #include "libstore/base/names.h"
+#include "libexec/sql/partition_parser.h"
 #include "libstore/catalog/aggregation_names.h"
 
 namespace stele {
@@ -145,30 +146,18 @@ class TableParser {
       Once(!create_.order_by.empty(), "ORDER BY", offset);
       in_.Expect("BY");
       create_.order_by = in_.ExpectColumnList();
+    } else if (auto partition_by = AcceptPartitionBy(in_)) {
+      Once(create_.partition_by != nullptr, "PARTITION BY", offset);
+      create_.partition_by = std::move(partition_by);
     } else if (in_.Accept("DISTRIBUTED")) {
       Once(create_.distribution.has_value(), "DISTRIBUTED BY", offset);
-      create_.distribution = ParseDistribution(offset);
+      create_.distribution = ParseDistribution(in_, offset);
     } else if (in_.Accept("PROPERTIES")) {
       ParseProperties(in_, create_.properties);
     } else {
       return false;
     }
     return true;
-  }
-
-  ast::Distribution ParseDistribution(size_t offset) {
-    ast::Distribution distribution;
-    distribution.offset = offset;
-    in_.Expect("BY");
-    if (in_.Accept("HASH")) {
-      distribution.hash_columns = in_.ExpectColumnList();
-    } else if (!in_.Accept("RANDOM")) {
-      in_.Unexpected("HASH or RANDOM");
-    }
-    if (in_.Accept("BUCKETS") && !in_.Accept("AUTO")) {
-      distribution.buckets = in_.ExpectCount("a number of buckets, or AUTO");
-    }
-    return distribution;
   }
 
   void SetKey(Model model, std::vector<ast::Identifier> columns, size_t offset) {
@@ -235,5 +224,20 @@ void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties) {
 void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create) {
   TableParser(in, expressions, create).Run();
 }
+
+  ast::Distribution ParseDistribution(TokenStream& in, size_t offset) {
+    ast::Distribution distribution;
+    distribution.offset = offset;
+    in.Expect("BY");
+    if (in.Accept("HASH")) {
+      distribution.hash_columns = in.ExpectColumnList();
+    } else if (!in.Accept("RANDOM")) {
+      in.Unexpected("HASH or RANDOM");
+    }
+    if (in.Accept("BUCKETS") && !in.Accept("AUTO")) {
+      distribution.buckets = in.ExpectCount("a number of buckets, or AUTO");
+    }
+    return distribution;
+  }
 
 }  // namespace stele

@@ -14,4 +14,7 @@ void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties);
 // What follows the table's name in CREATE TABLE: the columns, then the clauses in any order.
 void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create);
 
+// After DISTRIBUTED, which stands at `offset`.
+ast::Distribution ParseDistribution(TokenStream& in, size_t offset);
+
 }  // namespace stele

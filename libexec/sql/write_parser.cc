@@ -3,26 +3,10 @@
 #include <utility>
 
 #include "libstore/base/names.h"
+#include "libexec/sql/partition_parser.h"
 
 namespace stele {
 namespace {
-
-// [TEMPORARY] PARTITION[S] {p | (p, ...)}. Returns no name when it does not stand here.
-std::vector<ast::Identifier> AcceptPartitionNames(TokenStream& in, bool& temporary) {
-  temporary = in.Accept("TEMPORARY");
-  if (!in.Accept("PARTITION") && !in.Accept("PARTITIONS")) {
-    if (temporary) in.Unexpected("PARTITION");
-    return {};
-  }
-  std::vector<ast::Identifier> names;
-  const bool is_list = in.Accept("(");
-  do {
-    names.push_back(in.ExpectName("a partition name"));
-    if (in.At("=")) in.Refuse(in.offset(), "PARTITION (column = value)", "name the partition");
-  } while (is_list && in.Accept(","));
-  if (is_list) in.Expect(")");
-  return names;
-}
 
 ast::Modify::Assignment ParseAssignment(TokenStream& in, QueryParser& queries) {
   if (in.At("(")) in.Refuse(in.offset(), "SET (a, b) = ...", "assign one column at a time");
@@ -50,7 +34,15 @@ ast::Modify::Assignment ParseAssignment(TokenStream& in, QueryParser& queries) {
 void ParseTarget(TokenStream& in, ast::TableExpression& target) {
   target.offset = in.offset();
   target.source = in.ExpectObjectName();
+  const auto accept_partitions = [&] {
+    if (in.At("TEMPORARY")) {
+      in.Refuse(in.offset(), "UPDATE or DELETE in a temporary partition", "use INSERT OVERWRITE");
+    }
+    target.partitions = AcceptPartitionNames(in, target.temporary_partitions);
+  };
+  accept_partitions();
   if (!in.At("SET")) target.alias = in.AcceptAlias();
+  if (target.partitions.empty()) accept_partitions();
 }
 
 }  // namespace

@@ -196,13 +196,16 @@ void ValidatePartitioning(const TableSchema& schema) {
   RetentionOf(schema);
 }
 
+void RequirePartitioned(const TableSchema& schema) {
+  if (schema.partitioning.kind != Kind::kNone) return;
+  Fail(ErrorCode::kInvalid,
+       "the table is not partitioned, so its one partition stays as it is; create a table with "
+       "PARTITION BY and copy the rows");
+}
+
 TableSchema PartitionedSchema(const CatalogState& state, uint64_t table_id) {
   TableSchema schema = GetRecord<TableRecord>(state, TableRecord::Key(table_id)).schema;
-  if (schema.partitioning.kind == Kind::kNone) {
-    Fail(ErrorCode::kInvalid,
-         "the table is not partitioned, so its one partition stays as it is; create a table with "
-         "PARTITION BY and copy the rows");
-  }
+  RequirePartitioned(schema);
   return schema;
 }
 

@@ -17,7 +17,8 @@ inline constexpr size_t kMaxPartitionKeyBytes = 4096;
 
 // The part of TableSchema::Validate for partition columns and retention.
 void ValidatePartitioning(const TableSchema& schema);
-// The table's schema. Throws Error(kInvalid) if the table is not partitioned.
+// Both throw Error(kInvalid) if the table is not partitioned.
+void RequirePartitioned(const TableSchema& schema);
 TableSchema PartitionedSchema(const CatalogState& state, uint64_t table_id);
 
 struct PartitionDefinition {

@@ -11,6 +11,8 @@
 #include "libstore/table/partition_pruning.h"
 #include "libstore/table/positioned_table.h"
 #include "libstore/table/stored_transaction.h"
+#include "libstore/base/cancellation.h"
+#include "libstore/catalog/partition_key.h"
 
 namespace stele {
 namespace {
@@ -49,6 +51,24 @@ std::vector<PartitionRecord> PartitionsOf(const TableSnapshot& table, bool tempo
   std::vector<PartitionRecord> partitions = ListPartitions(stored.state(), stored.id());
   std::erase_if(partitions, [](const PartitionRecord& partition) { return !partition.temporary; });
   return partitions;
+}
+
+std::vector<PartitionInfo> DescribePartitions(const TableSnapshot& table, bool temporary) {
+  const StoredTable& stored = StoredTable::From(table);
+  const std::vector<DataType> types = PartitionTypes(table.schema());
+  std::vector<PartitionInfo> described;
+  for (const PartitionRecord& partition : PartitionsOf(table, temporary)) {
+    ThrowIfCancelled();
+    PartitionInfo::Totals totals;
+    for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
+      const TabletInfo tablet = stored.TabletOf(partition, bucket).Describe();
+      totals += tablet;
+      totals.rowsets += tablet.rowsets.size();
+      totals.segments += tablet.segments;
+    }
+    described.push_back({partition, types.empty() ? "" : BoundsSql(partition.bounds, types), totals});
+  }
+  return described;
 }
 
 std::shared_ptr<const TableSnapshot> SelectPartitions(std::shared_ptr<const TableSnapshot> table,

@@ -14,6 +14,19 @@ namespace stele {
 
 // By ascending bounds.
 std::vector<PartitionRecord> PartitionsOf(const TableSnapshot& table, bool temporary = false);
+
+struct PartitionInfo {
+  struct Totals : StorageTotals {
+    uint64_t rowsets = 0;
+    uint64_t segments = 0;
+  };
+  PartitionRecord record;
+  std::string values;  // Its range or list as SQL; empty in an unpartitioned table.
+  Totals totals;
+};
+// Reads the tablets' records, but opens no segment.
+std::vector<PartitionInfo> DescribePartitions(const TableSnapshot& table, bool temporary);
+
 // The table as if it had only these partitions. Its rows, statistics and layout are theirs.
 std::shared_ptr<const TableSnapshot> SelectPartitions(std::shared_ptr<const TableSnapshot> table,
                                                       const std::vector<std::string>& names,

@@ -48,7 +48,7 @@ WriteTargets::WriteTargets(const CatalogState* base, const CatalogState& draft, 
       planned_(base != nullptr ? *base : *nothing_) {
   if (base == nullptr) CopyPartitions(draft, table_id, planned_);
   first_new_id_ = GetRecord<CountersRecord>(planned_, CountersRecord::Key()).next_id;
-  if (options.temporary_partitions) PartitionedSchema(draft, table_id);
+  if (options.temporary_partitions) RequirePartitioned(schema);
   for (const std::string& partition : options.partitions) {
     named_.push_back(GetPartition(planned_, table_id, partition, options.temporary_partitions));
     named_ids_.insert(named_.back().id);

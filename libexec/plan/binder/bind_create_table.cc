@@ -7,6 +7,7 @@
 #include "libexec/plan/binder/table_properties.h"
 #include "libexec/sql/place.h"
 #include "libstore/base/names.h"
+#include "libexec/plan/binder/bind_partitions.h"
 
 namespace stele {
 namespace {
@@ -169,6 +170,7 @@ BoundCreateTable BindCreateTable(const StatementText& text, const ast::CreateTab
   schema.comment = create.comment;
   BindKey(text, create, schema);
   BindDistribution(text, create.distribution, schema);
+  if (create.partition_by) schema.partitioning = BindPartitioning(text, *create.partition_by, schema);
   bound.warnings = ApplyProperties(text, create.properties, schema);
   WithPlace(text, create.table.offset, [&] { schema.Validate(); });
   return bound;

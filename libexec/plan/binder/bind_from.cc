@@ -5,6 +5,8 @@
 #include "libexec/plan/binder/query_binder.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/names.h"
+#include "libstore/table/table_partitions.h"
+#include "libexec/plan/binder/schema_names.h"
 
 namespace stele {
 
@@ -53,6 +55,16 @@ QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
       const TableName stored{name.database.empty() ? database_ : name.database, name.name};
       relation = BindStored(stored, name.offset, alias, visible);
       if (table.alias.empty()) database = stored.database;
+    }
+    if (!table.partitions.empty()) {
+      if (with != nullptr || snapshot().FindView({name.database.empty() ? database_ : name.database, name.name})) {
+        FailAt(table.partitions[0].offset, ErrorCode::kInvalid,
+               "{} is not a stored table, so it has no partitions", QuoteForMessage(name.name));
+      }
+      std::shared_ptr<const TableSnapshot>& scanned = relation.plan->As<ScanOp>()->table;
+      scanned = At(table.partitions[0].offset, [&] {
+        return SelectPartitions(scanned, TextsOf(table.partitions), table.temporary_partitions);
+      });
     }
   }
   Rename(relation, table.column_names);

@@ -36,4 +36,10 @@ ExprPtr DefaultOf(const ColumnSchema& column, int64_t now_micros) {
   return MakeConstant(*std::move(value), column.type);
 }
 
+std::vector<std::string> TextsOf(const std::vector<ast::Identifier>& names) {
+  std::vector<std::string> texts;
+  for (const ast::Identifier& name : names) texts.push_back(name.text);
+  return texts;
+}
+
 }  // namespace stele

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <vector>
+#include <string>
 
 #include "libexec/expr/expr.h"
 #include "libexec/sql/query_syntax.h"
@@ -17,5 +18,7 @@ std::vector<size_t> FindColumns(const StatementText& text, const TableSchema& sc
 
 // What a write stores in a column that it leaves out. Throws, without a place, if it must be given.
 ExprPtr DefaultOf(const ColumnSchema& column, int64_t now_micros);
+
+std::vector<std::string> TextsOf(const std::vector<ast::Identifier>& names);
 
 }  // namespace stele

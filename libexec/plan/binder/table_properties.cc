@@ -24,6 +24,7 @@ enum class Rule : uint8_t {
   kSequenceColumn,  // One name.
   kSequenceType,    // Of a hidden sequence column.
   kMergeCondition,  // One name.
+  kUtc,
   kOnlyDefault,     // Any other value would change behaviour in a way that Stele lacks.
 };
 
@@ -40,13 +41,25 @@ constexpr KnownProperty kKnownProperties[] = {
     {"function_column.sequence_type", Rule::kSequenceType},
     {kMergeConditionProperty, Rule::kMergeCondition},
     {"distribution_hash_type", Rule::kOnlyDefault, "crc32"},
-    {"dynamic_partition.enable", Rule::kOnlyDefault, "false"},
     {"changelog.enable", Rule::kOnlyDefault, "false"},
     {"binlog.enable", Rule::kOnlyDefault, "false"},
-    {"partition.retention_count", Rule::kOnlyDefault},
-    {"partition_live_number", Rule::kOnlyDefault, "-1"},
-    {"partition_retention_condition", Rule::kOnlyDefault},
-    {"partition_ttl", Rule::kOnlyDefault},
+    {"partition_retention_condition", Rule::kOnlyDefault, "", "use partition_live_number"},
+    {"partition_ttl", Rule::kOnlyDefault, "", "use partition_live_number"},
+    {"dynamic_partition.reserved_history_periods", Rule::kOnlyDefault, "NULL"},
+    {"dynamic_partition.start_day_of_month", Rule::kOnlyDefault, "1"},
+    {"dynamic_partition.start_day_of_week", Rule::kOnlyDefault, "1"},
+    {"dynamic_partition.time_zone", Rule::kUtc},
+    // The schema checks these, up to partition_live_number.
+    {"dynamic_partition.buckets"},
+    {"dynamic_partition.create_history_partition"},
+    {"dynamic_partition.enable"},
+    {"dynamic_partition.end"},
+    {"dynamic_partition.history_partition_num"},
+    {"dynamic_partition.prefix"},
+    {"dynamic_partition.start"},
+    {"dynamic_partition.time_unit"},
+    {"partition.retention_count"},
+    {"partition_live_number"},
     {"replication_num", Rule::kCount},
     {"bloom_filter_columns", Rule::kColumnList},
     {"disable_auto_compaction", Rule::kBoolean},
@@ -68,7 +81,9 @@ constexpr KnownProperty kKnownProperties[] = {
     {"colocate_with"},
     {"compaction_policy"},
     {"compression"},
-    {"dynamic_partition."},
+    {"dynamic_partition.hot_partition_num"},
+    {"dynamic_partition.replication_"},
+    {"dynamic_partition.storage_"},
     {"estimate_partition_size"},
     {"foreign_key_constraints"},
     {"group_commit_"},
@@ -166,6 +181,9 @@ void Apply(const StatementText& text, const KnownProperty& known, const ast::Pro
     }
     case Rule::kMergeCondition:
       WithPlace(text, offset, [&] { FindMergeCondition(schema, value); });
+      break;
+    case Rule::kUtc:
+      require(value == "UTC" || value == "Etc/UTC" || value == "+00:00", "UTC, as the clock is");
       break;
     case Rule::kOnlyDefault:
       if (EqualsIgnoreCase(value, known.default_value)) break;
