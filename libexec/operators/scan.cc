@@ -36,7 +36,8 @@ RowFilter MakeRowFilter(const ScanOp& scan, const ExprPtr& condition) {
 bool Produce(const ScanOp& scan, const Request& request) {
   auto [spec, others] = SplitConditions(scan);
   for (const ColumnId id : request.wanted) spec.columns.push_back(PositionOf(scan, id));
-  for (const ExprPtr& condition : others) spec.row_filters.push_back(MakeRowFilter(scan, condition));
+  for (const ExprPtr& condition : others)
+    spec.row_filters.push_back(MakeRowFilter(scan, condition));
   for (const ScanOp::RuntimeFilter& filter : scan.runtime_filters) {
     request.execution.join_filters.at(filter.filter_id)
         ->AddToScan(filter.key, *scan.table, PositionOf(scan, filter.column), spec);

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "libexec/session/statements.h"
 #include "libexec/plan/binder/bind_partitions.h"
+#include "libexec/session/statements.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {

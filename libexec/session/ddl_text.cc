@@ -7,10 +7,10 @@
 
 #include "libstore/base/names.h"
 #include "libstore/catalog/aggregation_names.h"
-#include "libstore/catalog/sql_text.h"
-#include "libstore/column/value_text.h"
 #include "libstore/catalog/partition_key.h"
 #include "libstore/catalog/periods.h"
+#include "libstore/catalog/sql_text.h"
+#include "libstore/column/value_text.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {

@@ -1,8 +1,8 @@
 // UPDATE, DELETE and TRUNCATE.
 #include "libexec/plan/binder/bind_modify.h"
 #include "libexec/session/write_rows.h"
-#include "libstore/table/truncate.h"
 #include "libstore/table/table_partitions.h"
+#include "libstore/table/truncate.h"
 
 namespace stele {
 

@@ -19,8 +19,9 @@ PartitionReplacement BindReplacement(const StatementText& text,
     const bool is_strict = EqualsIgnoreCase(name.text, "strict_range");
     const std::optional<Value> flag = ParseValue(value, DataType::Boolean());
     if (!flag || (!is_strict && !EqualsIgnoreCase(name.text, "use_temp_partition_name"))) {
-      FailAt(text, name.offset, ErrorCode::kInvalid,
-             "REPLACE PARTITION takes strict_range and use_temp_partition_name, each true or false");
+      FailAt(
+          text, name.offset, ErrorCode::kInvalid,
+          "REPLACE PARTITION takes strict_range and use_temp_partition_name, each true or false");
     }
     (is_strict ? replacement.strict_range : replacement.use_temporary_names) = flag->integer() != 0;
   }
@@ -66,7 +67,9 @@ void ChangePartitions(const StatementText& text, const ast::PartitionChange& cha
       break;
     case Kind::kModify:
       BindPartitionOptions(text, change.item, schema, warnings);
-      here([&] { SelectPartitions(transaction.ReadOwnWrites()->GetTable(name), TextsOf(change.names)); });
+      here([&] {
+        SelectPartitions(transaction.ReadOwnWrites()->GetTable(name), TextsOf(change.names));
+      });
       if (change.item.distribution || change.item.buckets) {
         FailAt(text, change.offset, ErrorCode::kUnsupported,
                "changing a partition's buckets in place is not supported; fill a temporary "
@@ -83,8 +86,9 @@ void ChangePartitions(const StatementText& text, const ast::PartitionChange& cha
 
 ResultTable ShowPartitions(const TableSnapshot& table, bool temporary) {
   ResultTable result({CountColumn("PartitionId"), TextColumn("PartitionName"),
-                      CountColumn("VisibleVersion"), TextColumn("State"), TextColumn("PartitionKey"),
-                      TextColumn("Range"), TextColumn("DistributionKey"), CountColumn("Buckets"),
+                      CountColumn("VisibleVersion"), TextColumn("State"),
+                      TextColumn("PartitionKey"), TextColumn("Range"),
+                      TextColumn("DistributionKey"), CountColumn("Buckets"),
                       CountColumn("DataSize"), CountColumn("RowCount")});
   const TableSchema& schema = table.schema();
   const Value key = Value::Text(NamesOf(schema, schema.partitioning.columns));

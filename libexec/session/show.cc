@@ -4,11 +4,11 @@
 #include "libexec/expr/make_expr.h"
 #include "libexec/formats/result_table.h"
 #include "libexec/session/ddl_text.h"
+#include "libexec/session/partition_statements.h"
 #include "libexec/session/statements.h"
 #include "libstore/base/names.h"
 #include "libstore/catalog/aggregation_names.h"
 #include "libstore/column/value_text.h"
-#include "libexec/session/partition_statements.h"
 
 namespace stele {
 namespace {
@@ -114,8 +114,7 @@ ResultTable ShowCreate(const ast::Show& show, const StatementContext& context) {
            fmt::format("{} is a table; use SHOW CREATE TABLE", QuoteForMessage(name.ToString())));
   }
   ResultTable result({TextColumn("Table"), TextColumn("Create Table")});
-  result.AddRow(
-      {Value::Text(name.table), Value::Text(CreateTableSql(*table))});
+  result.AddRow({Value::Text(name.table), Value::Text(CreateTableSql(*table))});
   return result;
 }
 

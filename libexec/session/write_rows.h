@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "libexec/session/statements.h"
 #include "libexec/plan/binder/schema_names.h"
+#include "libexec/session/statements.h"
 
 // What the statements that change rows share.
 namespace stele {
@@ -22,6 +22,5 @@ StatementResult WriteRows(const StatementContext& context, const ast::ObjectName
 // Optimizes and runs `plan`, handing its rows to `consume` from many threads. Returns their count.
 uint64_t RunWritePlan(const StatementContext& context, QueryPlan& plan,
                       const std::function<void(uint64_t position, const Batch& rows)>& consume);
-
 
 }  // namespace stele

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
-#include <memory>
 
 #include "libexec/sql/query_syntax.h"
 #include "libexec/sql/write_syntax.h"

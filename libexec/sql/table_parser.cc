@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "libexec/sql/partition_parser.h"
 #include "libexec/sql/type_parser.h"
 #include "libstore/base/names.h"
-#include "libexec/sql/partition_parser.h"
 #include "libstore/catalog/aggregation_names.h"
 
 namespace stele {
@@ -225,19 +225,19 @@ void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::Create
   TableParser(in, expressions, create).Run();
 }
 
-  ast::Distribution ParseDistribution(TokenStream& in, size_t offset) {
-    ast::Distribution distribution;
-    distribution.offset = offset;
-    in.Expect("BY");
-    if (in.Accept("HASH")) {
-      distribution.hash_columns = in.ExpectColumnList();
-    } else if (!in.Accept("RANDOM")) {
-      in.Unexpected("HASH or RANDOM");
-    }
-    if (in.Accept("BUCKETS") && !in.Accept("AUTO")) {
-      distribution.buckets = in.ExpectCount("a number of buckets, or AUTO");
-    }
-    return distribution;
+ast::Distribution ParseDistribution(TokenStream& in, size_t offset) {
+  ast::Distribution distribution;
+  distribution.offset = offset;
+  in.Expect("BY");
+  if (in.Accept("HASH")) {
+    distribution.hash_columns = in.ExpectColumnList();
+  } else if (!in.Accept("RANDOM")) {
+    in.Unexpected("HASH or RANDOM");
   }
+  if (in.Accept("BUCKETS") && !in.Accept("AUTO")) {
+    distribution.buckets = in.ExpectCount("a number of buckets, or AUTO");
+  }
+  return distribution;
+}
 
 }  // namespace stele

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "libstore/base/names.h"
 #include "libexec/sql/partition_parser.h"
+#include "libstore/base/names.h"
 
 namespace stele {
 namespace {

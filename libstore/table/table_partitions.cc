@@ -5,14 +5,14 @@
 #include <optional>
 #include <utility>
 
+#include "libstore/base/cancellation.h"
 #include "libstore/catalog/definitions.h"
+#include "libstore/catalog/partition_key.h"
 #include "libstore/catalog/retention.h"
 #include "libstore/table/database.h"
 #include "libstore/table/partition_pruning.h"
 #include "libstore/table/positioned_table.h"
 #include "libstore/table/stored_transaction.h"
-#include "libstore/base/cancellation.h"
-#include "libstore/catalog/partition_key.h"
 
 namespace stele {
 namespace {
@@ -66,7 +66,8 @@ std::vector<PartitionInfo> DescribePartitions(const TableSnapshot& table, bool t
       totals.rowsets += tablet.rowsets.size();
       totals.segments += tablet.segments;
     }
-    described.push_back({partition, types.empty() ? "" : BoundsSql(partition.bounds, types), totals});
+    described.push_back(
+        {partition, types.empty() ? "" : BoundsSql(partition.bounds, types), totals});
   }
   return described;
 }

@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "libexec/expr/make_expr.h"
+#include "libexec/plan/binder/bind_partitions.h"
 #include "libexec/plan/binder/binder.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/table_properties.h"
 #include "libexec/sql/place.h"
 #include "libstore/base/names.h"
-#include "libexec/plan/binder/bind_partitions.h"
 
 namespace stele {
 namespace {
@@ -170,7 +170,8 @@ BoundCreateTable BindCreateTable(const StatementText& text, const ast::CreateTab
   schema.comment = create.comment;
   BindKey(text, create, schema);
   BindDistribution(text, create.distribution, schema);
-  if (create.partition_by) schema.partitioning = BindPartitioning(text, *create.partition_by, schema);
+  if (create.partition_by)
+    schema.partitioning = BindPartitioning(text, *create.partition_by, schema);
   bound.warnings = ApplyProperties(text, create.properties, schema);
   WithPlace(text, create.table.offset, [&] { schema.Validate(); });
   return bound;

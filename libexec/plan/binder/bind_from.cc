@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "libexec/plan/binder/query_binder.h"
+#include "libexec/plan/binder/schema_names.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/names.h"
 #include "libstore/table/table_partitions.h"
-#include "libexec/plan/binder/schema_names.h"
 
 namespace stele {
 
@@ -57,7 +57,8 @@ QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
       if (table.alias.empty()) database = stored.database;
     }
     if (!table.partitions.empty()) {
-      if (with != nullptr || snapshot().FindView({name.database.empty() ? database_ : name.database, name.name})) {
+      if (with != nullptr ||
+          snapshot().FindView({name.database.empty() ? database_ : name.database, name.name})) {
         FailAt(table.partitions[0].offset, ErrorCode::kInvalid,
                "{} is not a stored table, so it has no partitions", QuoteForMessage(name.name));
       }

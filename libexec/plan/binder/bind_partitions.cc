@@ -21,8 +21,12 @@ using ValueKind = ast::PartitionValue::Kind;
 
 // They are about a cluster's machines and disks.
 constexpr std::string_view kIgnoredProperties[] = {
-    "in_memory",             "replication_allocation", "replication_num",
-    "storage_cooldown_time", "storage_cooldown_ttl",   "storage_medium",
+    "in_memory",
+    "replication_allocation",
+    "replication_num",
+    "storage_cooldown_time",
+    "storage_cooldown_ttl",
+    "storage_medium",
 };
 
 PeriodUnit BindUnit(const StatementText& text, const ast::Identifier& unit) {
@@ -76,17 +80,19 @@ class ItemBinder {
 
   Value Literal(const ast::PartitionValue& value, size_t column) const {
     if (value.kind != ValueKind::kLiteral) {
-      FailHere(value.offset, value.kind == ValueKind::kNull
-                                 ? "a range cannot start or end at NULL; NULL goes to the partition "
-                                   "that holds the type's smallest value"
-                                 : "MAXVALUE can only end the range of one partition");
+      FailHere(value.offset,
+               value.kind == ValueKind::kNull
+                   ? "a range cannot start or end at NULL; NULL goes to the partition "
+                     "that holds the type's smallest value"
+                   : "MAXVALUE can only end the range of one partition");
     }
     if (std::optional<Value> parsed = ParseValue(value.text, types_[column])) return *parsed;
-    FailHere(value.offset,
-             fmt::format("{} is not a value of partition column {}, which is {}",
-                         QuoteForMessage(value.text),
-                         QuoteForMessage(schema_.columns[schema_.partitioning.columns[column]].name),
-                         ToString(types_[column])));
+    FailHere(
+        value.offset,
+        fmt::format("{} is not a value of partition column {}, which is {}",
+                    QuoteForMessage(value.text),
+                    QuoteForMessage(schema_.columns[schema_.partitioning.columns[column]].name),
+                    ToString(types_[column])));
   }
 
   std::string ListKey(const ast::PartitionTuple& tuple) const {
@@ -129,8 +135,9 @@ class ItemBinder {
     if (!(start < end)) FailHere(offset, "a batch of partitions must end above its start");
     if (item_.step == 0) FailHere(offset, "a batch of partitions needs a step of 1 or more");
     if (types_[0].is_temporal() != item_.unit.has_value()) {
-      FailHere(offset, item_.unit ? "the step of an integer column has no unit"
-                                  : "the step of a DATE or DATETIME column needs a unit, such as DAY");
+      FailHere(offset, item_.unit
+                           ? "the step of an integer column has no unit"
+                           : "the step of a DATE or DATETIME column needs a unit, such as DAY");
     }
     if (item_.unit) {
       AddPeriodBatch(InstantOf(start, types_[0]), InstantOf(end, types_[0]));
@@ -170,12 +177,13 @@ class ItemBinder {
 
   void AddToBatch(const std::string& label, PartitionBounds bounds) {
     if (++batch_size_ > kMaxNewPartitions) {
-      FailAt(text_, item_.name.offset, ErrorCode::kLimitExceeded,
-             fmt::format("a batch has at most {} partitions; take a longer step, or several batches",
-                         kMaxNewPartitions));
+      FailAt(
+          text_, item_.name.offset, ErrorCode::kLimitExceeded,
+          fmt::format("a batch has at most {} partitions; take a longer step, or several batches",
+                      kMaxNewPartitions));
     }
-    Add(fmt::format("{}{}{}", common_.temporary ? "tp" : "p", item_.form == Form::kFromTo ? "_" : "",
-                    label),
+    Add(fmt::format("{}{}{}", common_.temporary ? "tp" : "p",
+                    item_.form == Form::kFromTo ? "_" : "", label),
         std::move(bounds));
   }
 

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 #include <string>
+#include <vector>
 
 #include "libexec/expr/expr.h"
 #include "libexec/sql/query_syntax.h"

@@ -25,7 +25,7 @@ enum class Rule : uint8_t {
   kSequenceType,    // Of a hidden sequence column.
   kMergeCondition,  // One name.
   kUtc,
-  kOnlyDefault,     // Any other value would change behaviour in a way that Stele lacks.
+  kOnlyDefault,  // Any other value would change behaviour in a way that Stele lacks.
 };
 
 struct KnownProperty {
