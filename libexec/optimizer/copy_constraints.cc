@@ -83,6 +83,8 @@ void Impose(PlanNode& node, const ExprPtr& column, const ExprPtr& constraint) {
     if (const ExprPtr source = SourceColumn(node, column)) {
       Impose(*node.children[0], source, constraint);
     }
+  } else if (const auto* limit = node.As<LimitOp>()) {
+    if (IndexOf(limit->per, column->column)) Impose(*node.children[0], column, constraint);
   } else if (node.As<FilterOp>() || node.As<SortOp>()) {
     Impose(*node.children[0], column, constraint);
   } else if (const auto* union_all = node.As<UnionAllOp>()) {

@@ -2,6 +2,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "libexec/optimizer/join_graph.h"
 #include "libexec/optimizer/passes.h"
 #include "libexec/optimizer/rewriting.h"
 
@@ -18,17 +19,41 @@ bool IsSmall(const ExprPtr& expr, size_t depth, size_t& nodes) {
                      [&](const ExprPtr& arg) { return IsSmall(arg, depth + 1, nodes); });
 }
 
-// Computes the projection below the node within the node's own expressions.
-void AbsorbInput(PlanNode& node) {
-  PlanPtr& input = node.children[0];
+// Computes the projection that is the node's input `side` within the node's own expressions, and
+// returns its definitions. Nothing if that input is something else, or must stay.
+std::optional<Substitution> AbsorbInput(PlanNode& node, size_t side = 0) {
+  PlanPtr& input = node.children[side];
   const auto* project = input->As<ProjectOp>();
-  if (project == nullptr) return;
+  if (project == nullptr) return std::nullopt;
   for (const NamedExpr& entry : project->columns) {
     size_t nodes = 0;
-    if (!IsSmall(entry.expr, 0, nodes) || IsVolatile(entry.expr)) return;
+    if (!IsSmall(entry.expr, 0, nodes) || IsVolatile(entry.expr)) return std::nullopt;
   }
-  Substitute(node, SubstitutionOf(project->columns));
+  Substitution definitions = SubstitutionOf(project->columns);
+  Substitute(node, definitions);
   input = std::move(input->children[0]);
+  return definitions;
+}
+
+// Moves above a join the projections that part it from other joins, so that all are ordered as one.
+void LiftProjections(PlanPtr& node, const ColumnRegistry& registry) {
+  const JoinType type = node->As<JoinOp>()->type;
+  if (type == JoinType::kFull) return;
+  std::vector<ColumnId> outputs;
+  Substitution definitions;
+  for (size_t side = 0; side < (type == JoinType::kInner ? 2 : 1); ++side) {
+    const PlanNode& input = *node->children[side];
+    if (!input.As<ProjectOp>() || !JoinGraph::CanReorder(*input.children[0])) continue;
+    if (outputs.empty()) outputs = OutputColumns(*node);
+    if (auto absorbed = AbsorbInput(*node, side)) definitions.merge(*absorbed);
+  }
+  if (definitions.empty()) return;
+  ProjectOp lifted;
+  for (ColumnId id : outputs) {
+    const auto found = definitions.find(id);
+    lifted.columns.push_back({id, found != definitions.end() ? found->second : ColumnRef(id, registry)});
+  }
+  node = MakePlan(std::move(lifted), std::move(node));
 }
 
 // Lets each copy of a column give way to the original, here and, through `renames`, above.
@@ -53,6 +78,8 @@ void MergeProjections(QueryPlan& plan) {
     RenameColumns(*node, renames);
     if (auto* shared = node->As<SharedScanOp>()) {
       for (ColumnId& id : shared->sources) id = Renamed(id, renames);
+    } else if (node->As<JoinOp>()) {
+      LiftProjections(node, plan.columns);
     } else if (node->As<AggregateOp>()) {
       AbsorbInput(*node);
     } else if (auto* project = node->As<ProjectOp>()) {

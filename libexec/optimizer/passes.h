@@ -26,7 +26,8 @@ void CopyConstraints(QueryPlan& plan);
 void PruneScannedPartitions(QueryPlan& plan);
 // Drops the columns, aggregates and row-preserving joins that nothing uses.
 void PruneColumns(QueryPlan& plan);
-// Drops projections that only rename, and folds the others into the node above where it can.
+// Drops projections that only rename, and folds the others into the node above, or lifts them over
+// joins, where it can.
 void MergeProjections(QueryPlan& plan);
 // Runs once an aggregate that the query spells out several times.
 void ShareRepeatedPlans(QueryPlan& plan);

@@ -37,6 +37,11 @@ class FilterPush {
     if (const auto* union_all = node.As<UnionAllOp>())
       return IntoBranches(node, *union_all, columns);
     if (const auto* join = node.As<HashJoinOp>()) return IntoJoin(node, *join, std::move(columns));
+    if (const auto* limit = node.As<LimitOp>()) {
+      // Whole partitions can go, since each is counted apart.
+      std::erase_if(columns, [&](ColumnId id) { return std::ranges::count(limit->per, id) == 0; });
+      return !columns.empty() && Into(*node.children[0], std::move(columns));
+    }
     const auto* sort = node.As<SortOp>();
     const bool passes = node.As<FilterOp>() != nullptr || (sort != nullptr && !sort->limit);
     return passes && Into(*node.children[0], std::move(columns));
