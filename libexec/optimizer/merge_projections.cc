@@ -51,7 +51,8 @@ void LiftProjections(PlanPtr& node, const ColumnRegistry& registry) {
   ProjectOp lifted;
   for (ColumnId id : outputs) {
     const auto found = definitions.find(id);
-    lifted.columns.push_back({id, found != definitions.end() ? found->second : ColumnRef(id, registry)});
+    lifted.columns.push_back(
+        {id, found != definitions.end() ? found->second : ColumnRef(id, registry)});
   }
   node = MakePlan(std::move(lifted), std::move(node));
 }

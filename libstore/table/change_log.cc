@@ -39,7 +39,9 @@ FileRecord ChangeLog::Spill(Batch rows) const {
   }
   SegmentLayout layout{context_.layout.columns, {}, {}};
   for (uint32_t id = kLastColumnId; layout.columns.size() < rows.columns.size(); --id) {
-    layout.columns.push_back({id, DataType::BigInt()});
+    SegmentColumn& column = layout.columns.emplace_back();
+    column.id = id;
+    column.type = DataType::BigInt();
   }
   FileRecord file = context_.pending_files.Write(kSegmentSuffix, rows.rows, [&](WritableFile& out) {
     return WriteSegment(layout, rows, out);

@@ -83,14 +83,17 @@ TEST_CASE("joins build on the small, filtered side, in whatever order they are w
 }
 
 TEST_CASE("a view's computed columns do not keep its joins from being ordered with the others") {
-  CHECK(Outline("SELECT sum(tax) FROM (SELECT town, price / 5 AS tax FROM sale JOIN shop ON shop = id) v "
-                "JOIN town ON town = id WHERE name = 't1'") ==
-        "Aggregate, inner, sale, inner, shop, town");
+  CHECK(
+      Outline(
+          "SELECT sum(tax) FROM (SELECT town, price / 5 AS tax FROM sale JOIN shop ON shop = id) v "
+          "JOIN town ON town = id WHERE name = 't1'") ==
+      "Aggregate, inner, sale, inner, shop, town");
 }
 
 TEST_CASE("a correlated LIMIT sorts only the rows that the outer query asks about") {
   const std::string scan = LineOf(
-      "SELECT (SELECT price FROM sale WHERE shop = id ORDER BY 1 LIMIT 1) FROM shop WHERE id < 5", "Scan sale");
+      "SELECT (SELECT price FROM sale WHERE shop = id ORDER BY 1 LIMIT 1) FROM shop WHERE id < 5",
+      "Scan sale");
   CHECK(scan.find("shop < 5") != std::string::npos);
   CHECK(scan.find("runtime filters") != std::string::npos);
 }
