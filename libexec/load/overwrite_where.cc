@@ -31,7 +31,7 @@ OverwrittenRows::OverwrittenRows(std::shared_ptr<const TableSnapshot> table,
 }
 
 void OverwrittenRows::RemoveStored(Transaction& transaction) const {
-  RowRemover& remover = transaction.Remove(table_->name());
+  RowRemover& remover = transaction.Remove(table_);
   QueryPlan plan;
   ScanOp scan;
   scan.table = remover.table();

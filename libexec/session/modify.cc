@@ -1,7 +1,7 @@
 // UPDATE, DELETE and TRUNCATE.
 #include "libexec/plan/binder/bind_modify.h"
+#include "libexec/plan/binder/schema_names.h"
 #include "libexec/session/write_rows.h"
-#include "libstore/table/table_partitions.h"
 #include "libstore/table/truncate.h"
 
 namespace stele {
@@ -11,17 +11,21 @@ StatementResult Execute(const ast::Modify& modify, const StatementContext& conte
     BindContext scope = context.scope;
     scope.snapshot = [&] { return transaction.ReadOwnWrites(); };
     BoundModify bound = BindModify(context.text, modify, scope);
-    const TableName& name = bound.table->name();
     if (bound.positions_scan != nullptr) {
-      RowRemover& remover = transaction.Remove(name);
-      const std::vector<std::string> partitions = TextsOf(modify.target.partitions);
-      bound.positions_scan->table =
-          partitions.empty() ? remover.table() : SelectPartitions(remover.table(), partitions);
+      RowRemover& remover = transaction.Remove(bound.positions_scan->table);
+      bound.positions_scan->table = remover.table();
       RunWritePlan(context, bound.plan,
                    [&](uint64_t, const Batch& rows) { remover.Remove(rows.columns[0]); });
       return remover.rows_removed();
     }
-    TableWriter& writer = transaction.Write(name, {.basis = WriteOptions::Basis::kSameKeys});
+    const ast::TableExpression& target = modify.target;
+    // A lookup by key does not see temporary partitions.
+    const WriteOptions options{.partitions = TextsOf(target.partitions),
+                               .temporary_partitions = target.temporary_partitions,
+                               .basis = target.temporary_partitions
+                                            ? WriteOptions::Basis::kWholeTable
+                                            : WriteOptions::Basis::kSameKeys};
+    TableWriter& writer = transaction.Write(bound.table->name(), options);
     return RunWritePlan(context, bound.plan, [&](uint64_t position, const Batch& rows) {
       RowChanges changes;
       if (modify.is_delete()) {

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/session/statements.h"

@@ -34,15 +34,10 @@ ast::Modify::Assignment ParseAssignment(TokenStream& in, QueryParser& queries) {
 void ParseTarget(TokenStream& in, ast::TableExpression& target) {
   target.offset = in.offset();
   target.source = in.ExpectObjectName();
-  const auto accept_partitions = [&] {
-    if (in.At("TEMPORARY")) {
-      in.Refuse(in.offset(), "UPDATE or DELETE in a temporary partition", "use INSERT OVERWRITE");
-    }
-    target.partitions = AcceptPartitionNames(in, target.temporary_partitions);
-  };
-  accept_partitions();
+  // The alias may stand on either side of the partitions.
   if (!in.At("SET")) target.alias = in.AcceptAlias();
-  if (target.partitions.empty()) accept_partitions();
+  target.partitions = AcceptPartitionNames(in, target.temporary_partitions);
+  if (target.alias.empty() && !in.At("SET")) target.alias = in.AcceptAlias();
 }
 
 }  // namespace

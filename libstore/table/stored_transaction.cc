@@ -28,6 +28,8 @@ constexpr size_t kMaxChainedSteps = 2000;
 
 // A compaction changes neither the partitions nor their data versions.
 bool HasSameRows(const CatalogState& a, const CatalogState& b, uint64_t table_id) {
+  const std::string key = TableStateRecord::Key(table_id);
+  if (a.Get(key) == b.Get(key)) return true;
   const auto partitions = [&](const CatalogState& state) {
     return ScanRecords<PartitionRecord>(state, PartitionRecord::Of(table_id));
   };
@@ -133,11 +135,10 @@ class StoredTransaction final : public CatalogTransaction {
                 std::make_unique<WriteStep>(*database_, *files_, *draft_, id, name, base, options));
   }
 
-  RowRemover& Remove(const TableName& name) override {
+  RowRemover& Remove(std::shared_ptr<const TableSnapshot> table) override {
     RequireOpen();
-    Step step = StartRowStep({name, GetTableId(*draft_, name)});
-    auto removal = std::make_unique<RemovalStep>(*files_, step.base->GetTable(name));
-    return Open(std::move(step), std::move(removal));
+    Step step = StartRowStep({table->name(), table->id()});
+    return Open(std::move(step), std::make_unique<RemovalStep>(*files_, std::move(table)));
   }
 
   void EndStatement() override {

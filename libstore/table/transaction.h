@@ -119,7 +119,8 @@ class Transaction {
   // Asking again with equal options gives the same writer. It takes rows until the statement ends,
   // or the table is changed in another way. Changes to one table apply in the order of these calls.
   virtual TableWriter& Write(const TableName& name, const WriteOptions& options = {}) = 0;
-  virtual RowRemover& Remove(const TableName& name) = 0;
+  // REQUIRES: `table`, which may be some of its partitions, is as ReadOwnWrites() now gives it.
+  virtual RowRemover& Remove(std::shared_ptr<const TableSnapshot> table) = 0;
   // The next Write counts positions from 0 again, and its rows come after all earlier ones.
   virtual void EndStatement() = 0;
 

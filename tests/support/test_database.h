@@ -16,6 +16,9 @@ class TestDatabase : private ResultWriter {
   // On the database in this directory instead.
   explicit TestDatabase(const std::string& directory) : session_(Store::Open(directory)) {}
 
+  // Of the database that the default constructor makes.
+  std::string directory() const { return directory_ / "db"; }
+
   // One line per row, with commas between the values.
   std::vector<std::string> Run(const std::string& sql) {
     lines_.clear();
