@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from engines import Rows
+from processes import BenchError
 
 # DuckDB's averages and quotients are floating-point; Stele's have four places or more.
 TOLERANCE = Decimal("0.0001")
@@ -39,3 +40,9 @@ def difference(sql: str, actual: Rows, expected: Rows) -> str | None:
         if not all(_agree(row[index], other[index]) for index in ordered):
             return f"{row} stands where {other} should"
     return None
+
+
+def require(sql: str, actual: Rows, expected_rows: Rows) -> None:
+    """Fails unless the rows under the header of `actual` are those expected."""
+    if problem := difference(sql, actual, [actual[0], *expected_rows]):
+        raise BenchError(f"{sql} gives {problem}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from answers import difference
-from engines import DuckDb, Engine, Rows, literal, rows_of
+from engines import DuckDb, Engine, Rows, Stele, literal, rows_of
 from processes import BenchError
 from report import compared, duration, note, print_table, size
 from workspace import ROOT, Workspace, cached
@@ -27,6 +27,40 @@ TYPES = {
 }
 COLUMNS = ", ".join(f"{name} {kind} NOT NULL" for name, kind in TYPES.items())
 VALUES = [name for name in TYPES if name != "id"]
+
+
+def stele_table(name: str) -> str:
+    return (
+        f"CREATE TABLE {name} ({COLUMNS}) UNIQUE KEY (id) DISTRIBUTED BY HASH (id) BUCKETS 4 "
+        "PROPERTIES ('function_column.sequence_col' = 'updated_at')"
+    )
+
+
+def batch_rows_of(rows: int) -> int:
+    return max(rows // ROWS_PER_BATCH_ROW, 5)
+
+
+def write_sources(workspace: Workspace, folder: Path, sources: dict[str, str]) -> None:
+    """Writes each call of a macro of cdc-data.sql to NAME.csv."""
+    copies = [
+        f"COPY (FROM {source}) TO {literal(folder / f'{name}.csv')} (HEADER)"
+        for name, source in sources.items()
+    ]
+    macros = (ROOT / "bench/cdc-data.sql").read_text()
+    workspace.duckdb("scratch").shell([], [macros, *copies])
+
+
+def change_files(workspace: Workspace, rows: int) -> Path:
+    """The folder of base.csv, and of the batches 0.csv, 1.csv and so on."""
+    sources = {"base": f"cdc_base({rows})"}
+    for n in range(BATCHES):
+        sources[str(n)] = f"cdc_batch({rows}, {n}, {batch_rows_of(rows)})"
+    return workspace.data(f"changes-{rows}", lambda to: write_sources(workspace, to, sources))
+
+
+def stele_export(engine: Stele, file: Path) -> None:
+    file.unlink(missing_ok=True)
+    engine.tool("tabletsql", "-e", "SELECT * FROM t", "-o", file)
 
 
 def duckdb_scan(file: Path) -> str:
@@ -78,7 +112,7 @@ class ChangeStream:
     def __init__(self, workspace: Workspace, rows: int, with_clickhouse: bool) -> None:
         self.workspace = workspace
         self.rows = rows
-        self.batch_rows = max(rows // ROWS_PER_BATCH_ROW, 5)
+        self.batch_rows = batch_rows_of(rows)
         self.with_clickhouse = with_clickhouse
 
     def run_upsert(self) -> None:
@@ -112,6 +146,31 @@ class ChangeStream:
             ["engine", "before", "ratio", "after", "ratio", "after / before"],
             rows,
         )
+        self._compare_space(ours)
+
+    def _compare_space(self, ours: Outcome) -> None:
+        note("compacting, and loading the same rows afresh")
+        churned, fresh = self.workspace.stele("changes"), self.workspace.stele("fresh")
+        seconds = churned.tool("compactd", "--full", "--purge-history").seconds
+        file = churned.directory.with_name("final.csv")
+        stele_export(churned, file)
+        fresh.reset()
+        fresh.execute(stele_table("t"))
+        fresh.load("t", file)
+        if self._consume(file) != ours.digest:
+            raise BenchError("compaction changed the table")
+        count = int(ours.digest[1][0])
+        least = fresh.disk_bytes()
+        states = {
+            "after the batches": ours.disk_bytes,
+            f"compacted, in {duration(seconds)}": churned.disk_bytes(),
+            "loaded afresh": least,
+        }
+        print_table(
+            f"churn: the space of Stele's {count:,} rows",
+            ["", "on disk", "bytes per row", "over fresh"],
+            [[name, size(n), f"{n / count:.2f}", f"{n / least:.3f}"] for name, n in states.items()],
+        )
 
     @cached_property
     def _outcomes(self) -> list[Outcome]:
@@ -132,7 +191,7 @@ class ChangeStream:
         return outcomes
 
     def _measure(self, method: Method) -> Outcome:
-        folder = self.workspace.data(f"changes-{self.rows}", self._generate)
+        folder = change_files(self.workspace, self.rows)
         note(f"applying the changes with {method.name}")
         engine, repeats = method.engine, self.workspace.settings.repeats
         engine.reset()
@@ -147,10 +206,13 @@ class ChangeStream:
         return Outcome(method.name, seconds, before, after, disk_bytes, answer, digest)
 
     def _digest(self, method: Method) -> Rows:
-        """The count and a hash of all rows, in any order."""
         file = method.engine.directory.with_name("final.csv")
         file.unlink(missing_ok=True)
         method.export(file)
+        return self._consume(file)
+
+    def _consume(self, file: Path) -> Rows:
+        """Removes a CSV file, and returns the count and a hash of its rows, in any order."""
         sql = f"SELECT count(*), sum(hash({', '.join(TYPES)})) FROM {duckdb_scan(file)}"
         digest = rows_of(self.workspace.duckdb("scratch").shell([], [sql]))
         file.unlink()
@@ -161,11 +223,10 @@ class ChangeStream:
         return Method(
             engine.name,
             engine,
-            create=f"CREATE TABLE t ({COLUMNS}) UNIQUE KEY (id) DISTRIBUTED BY HASH (id) BUCKETS 4 "
-            "PROPERTIES ('function_column.sequence_col' = 'updated_at')",
+            create=stele_table("t"),
             load=lambda file: engine.load("t", file),
             upsert_seconds=lambda file: engine.load("t", file).seconds,
-            export=lambda file: engine.tool("tabletsql", "-e", "SELECT * FROM t", "-o", file),
+            export=lambda file: stele_export(engine, file),
         )
 
     def _duckdb(self, way: str, constraint: str, upsert: Callable[[Path], str]) -> Method:
@@ -200,14 +261,3 @@ class ChangeStream:
             ),
             query=QUERY.format(table="t FINAL"),
         )
-
-    def _generate(self, folder: Path) -> None:
-        sources = {"base": f"cdc_base({self.rows})"}
-        for n in range(BATCHES):
-            sources[str(n)] = f"cdc_batch({self.rows}, {n}, {self.batch_rows})"
-        copies = [
-            f"COPY (FROM {source}) TO {literal(folder / f'{name}.csv')} (HEADER)"
-            for name, source in sources.items()
-        ]
-        macros = (ROOT / "bench/cdc-data.sql").read_text()
-        self.workspace.duckdb("scratch").shell([], [macros, *copies])

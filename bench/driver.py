@@ -7,12 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from change_stream import ChangeStream
+from commits import run_commits
+from partitions import run_partitions
 from processes import BenchError, run_visibly
+from scale import run_scale
 from startup import run_startup
 from tpch import Tpch
 from workspace import ROOT, Settings, Workspace
 
-WORKLOADS = ["load", "tpch", "upsert", "churn", "startup"]
+WORKLOADS = ["load", "tpch", "upsert", "churn", "commits", "scale", "partitions", "startup"]
 
 
 def positive(text: str) -> int:
@@ -38,6 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--sf", type=float, default=1, help="TPC-H scale factor (default: 1)")
     add("--queries", type=query_numbers, default=list(range(1, 23)), help="such as 1,9,18")
     add("--rows", type=positive, default=10_000_000, help="of the upsert table (default: 10000000)")
+    add("--commits", type=positive, default=5000, help="of ten rows each (default: 5000)")
+    add("--partitions", type=positive, default=1000, help="of the wide table (default: 1000)")
     add("--threads", type=positive, default=2, help="for every engine (default: 2)")
     add("--repeats", type=positive, default=3, help="timed runs; the best counts (default: 3)")
     add("--clickhouse", action="store_true", help="also run upsert and churn on ClickHouse")
@@ -71,6 +76,9 @@ def run_workloads(arguments: argparse.Namespace) -> None:
         "tpch": tpch.run_queries,
         "upsert": changes.run_upsert,
         "churn": changes.run_churn,
+        "commits": lambda: run_commits(workspace, arguments.commits),
+        "scale": lambda: run_scale(workspace, arguments.rows),
+        "partitions": lambda: run_partitions(workspace, arguments.partitions),
         "startup": lambda: run_startup(workspace),
     }
     for name in arguments.workloads or WORKLOADS:

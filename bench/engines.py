@@ -75,6 +75,11 @@ class Stele(Engine):
     def load(self, table: str, file: Path) -> Run:
         return self.tool("loadtool", table, file)
 
+    def load_text(self, table: str, text: str) -> Run:
+        file = self.directory.with_name("input.csv")
+        file.write_text(text)
+        return self.load(table, file)
+
 
 class DuckDb(Engine):
     name = "DuckDB"
