@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "libstore/segment/key_search.h"
 #include "libstore/segment/segment_reader.h"
 #include "libstore/segment/segment_scanner.h"
+#include "libstore/segment/adapted_segment.h"
 
 namespace stele {
 namespace {
@@ -73,11 +75,8 @@ PageRange SearchShortKey(const SegmentReader& segment, const std::map<uint32_t, 
           })};
 }
 
-}  // namespace
-
-PageRange CandidatePages(const Segment& segment, const std::vector<SegmentColumn>& columns,
-                         const ScanSpec& spec, ScanCounters& counters) {
-  const std::map<uint32_t, Limits> limits = LimitsOf(columns, spec);
+PageRange PagesWithin(const Segment& segment, const std::map<uint32_t, Limits>& limits,
+                      ScanCounters& counters) {
   for (const auto& [column_id, column_limits] : limits) {
     if (Excludes(segment.Statistics(column_id), column_limits)) {
       counters.zone_map_filtered += segment.rows();
@@ -90,6 +89,20 @@ PageRange CandidatePages(const Segment& segment, const std::vector<SegmentColumn
   };
   counters.short_key_filtered += segment.rows() - (first_row(pages.end) - first_row(pages.begin));
   return pages;
+}
+
+}  // namespace
+
+PageRange CandidatePages(const Segment& segment, const std::vector<SegmentColumn>& columns,
+                         const ScanSpec& spec, ScanCounters& counters) {
+  if (AdaptedSegment::IsCurrent(segment, columns)) {
+    return PagesWithin(segment, LimitsOf(columns, spec), counters);
+  }
+  if (const auto stored = AdaptedSegment(segment, columns).StoredFilters(columns, spec)) {
+    return PagesWithin(segment, LimitsOf(columns, *stored), counters);
+  }
+  counters.zone_map_filtered += segment.rows();
+  return {};
 }
 
 }  // namespace stele

@@ -10,6 +10,7 @@
 #include "libstore/segment/filter_record.h"
 #include "libstore/segment/page_filter.h"
 #include "libstore/segment/segment_reader.h"
+#include "libstore/segment/adapted_segment.h"
 
 namespace stele {
 namespace {
@@ -61,15 +62,7 @@ class SegmentScanner::Impl {
  public:
   Impl(std::vector<SegmentColumn> columns, const ScanSpec& spec)
       : columns_(std::move(columns)), spec_(spec), states_(columns_.size() + 1) {
-    for (const RangeFilter& range : spec.ranges) {
-      page_stages_.push_back({PageFilter(range, columns_[range.column].type.physical())});
-    }
-    for (const InFilter& list : spec.in_lists) {
-      page_stages_.push_back({PageFilter(list, columns_[list.column].type.physical())});
-    }
-    for (const BitmapFilter& bitmap : spec.bitmaps) {
-      page_stages_.push_back({PageFilter(bitmap), true});
-    }
+    MakePageStages(spec);
     for (const RowFilter& filter : spec.row_filters) {
       row_stages_.push_back({&filter, filter.make_predicate()});
       for (const size_t column : filter.columns) ++states_[column].uses;
@@ -85,12 +78,13 @@ class SegmentScanner::Impl {
     if (segment != segment_) {
       segment_.reset();  // Until the filters are bound to it, which may throw.
       for (ColumnState& state : states_) state.chunk = nullptr;
+      Adapt(*segment);
       for (PageStage& stage : page_stages_) {
         stage.filter.Bind(SegmentReader::Of(*segment).Chunk(columns_[stage.filter.column()].id));
       }
       segment_ = std::move(segment);
     }
-    pages_ = pages;
+    if (!adapted_ || stored_filters_) pages_ = pages;
     deleted_ = std::move(deleted);
   }
 
@@ -123,6 +117,40 @@ class SegmentScanner::Impl {
     const ChunkReader* chunk = nullptr;
     std::optional<Column> decoded;  // For the candidates.
   };
+
+  // `stored` is null unless the segment is adapted.
+  void MakePageStages(const ScanSpec& spec, const SegmentReader* stored = nullptr) {
+    const auto form = [&](size_t column) {
+      return stored != nullptr ? stored->Chunk(columns_[column].id).physical()
+                               : columns_[column].type.physical();
+    };
+    for (const RangeFilter& range : spec.ranges) {
+      page_stages_.push_back({PageFilter(range, form(range.column))});
+    }
+    for (const InFilter& list : spec.in_lists) {
+      page_stages_.push_back({PageFilter(list, form(list.column))});
+    }
+    for (const BitmapFilter& bitmap : spec.bitmaps) {
+      page_stages_.push_back({PageFilter(bitmap), true});
+    }
+  }
+
+  // A segment from before an ALTER has page filters of its own.
+  void Adapt(const Segment& segment) {
+    const bool is_current = AdaptedSegment::IsCurrent(segment, columns_);
+    if (is_current && !adapted_) return;
+    page_stages_.clear();
+    if (is_current) {
+      adapted_.reset();
+      return MakePageStages(spec_);
+    }
+    stored_filters_ = adapted_.emplace(segment, columns_).StoredFilters(columns_, spec_);
+    if (stored_filters_) MakePageStages(*stored_filters_, &SegmentReader::Of(segment));
+  }
+
+  Column Read(size_t column, const RowSet& rows) {
+    return adapted_ ? adapted_->Read(columns_[column].id, rows) : Chunk(column).Read(rows);
+  }
 
   const ChunkReader& Chunk(size_t column) {
     const ChunkReader*& chunk = states_[column].chunk;
@@ -176,7 +204,7 @@ class SegmentScanner::Impl {
     input_.rows = candidates_.size();
     for (const size_t column : stage.filter->columns) {
       ColumnState& state = states_[column];
-      input_.columns.push_back(state.decoded ? *state.decoded : Chunk(column).Read(candidates_));
+      input_.columns.push_back(state.decoded ? *state.decoded : Read(column, candidates_));
       if (state.uses > 1) state.decoded = input_.columns.back();
     }
     kept_.resize(input_.rows);
@@ -224,7 +252,7 @@ class SegmentScanner::Impl {
         continue;
       }
       const std::optional<Column>& decoded = states_[column].decoded;
-      batch.columns.push_back(are_candidates && decoded ? *decoded : Chunk(column).Read(rows));
+      batch.columns.push_back(are_candidates && decoded ? *decoded : Read(column, rows));
     }
     counters_.rows_returned += rows.size();
   }
@@ -237,6 +265,8 @@ class SegmentScanner::Impl {
   ScanCounters counters_;
 
   std::shared_ptr<const Segment> segment_;
+  std::optional<AdaptedSegment> adapted_;
+  std::optional<ScanSpec> stored_filters_;  // Of adapted_.
   PageRange pages_;  // Those not yet filtered.
   std::shared_ptr<const Array<uint64_t>> deleted_;
   int64_t first_number_ = 0;

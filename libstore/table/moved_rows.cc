@@ -5,6 +5,7 @@
 #include "libstore/base/cancellation.h"
 #include "libstore/column/hashing.h"
 #include "libstore/segment/segment.h"
+#include "libstore/table/segment_layouts.h"
 
 namespace stele {
 
@@ -37,7 +38,7 @@ Array<uint32_t> MovedRows::TakeMatches(const FileRecord& segment, const DeleteBi
 
 void MovedRows::ReadRows(const FileRecord& file, const DeleteBitmap& set, bool in_set,
                          const Visit& visit) {
-  const std::shared_ptr<const Segment> segment = files_.OpenSegment(file);
+  const std::shared_ptr<const Segment> segment = UnderSchema(schema_, files_.OpenSegment(file));
   const Array<uint64_t> mask = set.ToMask(file.rows);
   Array<uint32_t> rows;
   Array<uint64_t> hashes(kBatchRows);

@@ -1,8 +1,11 @@
 #include "libstore/table/segment_layouts.h"
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "libstore/table/stored_table.h"
+#include "libstore/segment/adapted_segment.h"
 
 namespace stele {
 
@@ -21,6 +24,15 @@ SegmentLayout TombstoneLayoutOf(const TableSchema& schema) {
   layout.columns.push_back(columns[schema.sequence_column.value()]);
   layout.sort_key = layout.primary_key;
   return layout;
+}
+
+std::shared_ptr<const Segment> UnderSchema(const TableSchema& schema,
+                                           std::shared_ptr<const Segment> stored) {
+  const auto is_same = [](const SegmentColumn& a, const ColumnSchema& b) {
+    return a.id == b.id && a.type == b.type;
+  };
+  if (std::ranges::equal(stored->layout().columns, schema.columns, is_same)) return stored;
+  return std::make_shared<AdaptedSegment>(std::move(stored), SegmentColumnsOf(schema));
 }
 
 }  // namespace stele

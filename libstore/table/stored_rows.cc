@@ -5,6 +5,7 @@
 
 #include "libstore/base/cancellation.h"
 #include "libstore/table/key_probe.h"
+#include "libstore/table/segment_layouts.h"
 
 namespace stele {
 
@@ -22,7 +23,7 @@ StoredRows::StoredRows(const TableSchema& schema, const Batch& keys,
       source_of_[matches.keys[i]] = static_cast<uint32_t>(sources_.size());
       row_of_[matches.keys[i]] = matches.rows[i];
     }
-    sources_.push_back({segments[s], s, std::move(segment)});
+    sources_.push_back({segments[s], s, UnderSchema(schema, std::move(segment))});
   }
 }
 

@@ -13,6 +13,7 @@
 #include "libstore/table/key_probe.h"
 #include "libstore/table/partition_router.h"
 #include "libstore/table/positioned_table.h"
+#include "libstore/table/segment_layouts.h"
 
 namespace stele {
 
@@ -23,6 +24,7 @@ std::vector<SegmentColumn> SegmentColumnsOf(const TableSchema& schema) {
     SegmentColumn& stored = columns.emplace_back();
     stored.id = column.id;
     stored.type = column.type;
+    stored.backfill_value = column.backfill_value;
   }
   return columns;
 }
@@ -114,7 +116,8 @@ std::shared_ptr<const ColumnStatistics> StoredTable::MergeStatistics(uint32_t co
   for (const PartitionRecord& partition : partitions()) {
     for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
       for (const FileRecord& segment : TabletOf(partition, bucket).segments()) {
-        if (!segment.tombstones) merged->Merge(files().OpenSegment(segment)->Statistics(column_id));
+        if (segment.tombstones) continue;
+        merged->Merge(UnderSchema(schema(), files().OpenSegment(segment))->Statistics(column_id));
       }
     }
   }
@@ -182,7 +185,7 @@ void StoredTable::FindRows(const Tablet& tablet, const Batch& keys, RowSpan requ
   for (size_t s = tablet.segments().size(); s-- > 0 && !probe.done();) {
     const FileRecord& file = tablet.segments()[s];
     if (file.tombstones) continue;
-    const std::shared_ptr<const Segment> segment = files().OpenSegment(file);
+    const std::shared_ptr<const Segment> segment = UnderSchema(schema(), files().OpenSegment(file));
     const KeyMatches matches = probe.FindLive(*segment, [&] { return tablet.DeletedRows(file); });
     if (matches.keys.empty()) continue;
     auto row = static_cast<uint32_t>(found.columns[0].size());
