@@ -3,6 +3,7 @@
 
 #include "libexec/plan/binder/bind_partitions.h"
 #include "libexec/session/statements.h"
+#include "libexec/session/write_rows.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
@@ -35,6 +36,46 @@ bool HasTableOrView(const Transaction& transaction, const TableName& name) {
   return snapshot->FindTable(name) != nullptr || snapshot->FindView(name).has_value();
 }
 
+// A CREATE TABLE, bound with its partitions.
+struct NewTable {
+  NewTable(const ast::CreateTable& create, const StatementContext& context)
+      : syntax(create), text(context.text), bound(BindCreateTable(text, create, context.scope)) {
+    if (!create.partition_by) return;
+    partitions = BindPartitions(text, create.partition_by->items, bound.schema,
+                                /*temporary=*/false, bound.warnings);
+  }
+
+  void Create(Transaction& transaction) const {
+    WithPlace(text, syntax.table.offset,
+              [&] { transaction.CreateTable(bound.table, bound.schema); });
+    if (!syntax.partition_by) return;
+    WithPlace(text, syntax.partition_by->offset,
+              [&] { AddPartitions(transaction, bound.table, partitions); });
+  }
+
+  const ast::CreateTable& syntax;
+  const StatementText& text;
+  BoundCreateTable bound;
+  std::vector<PartitionDefinition> partitions;
+};
+
+ast::CreateTable WithColumnsOf(const BoundQuery& query, const ast::CreateTableAs& create,
+                               const StatementText& text) {
+  const std::vector<ast::Identifier>& names = create.column_names;
+  if (!names.empty() && names.size() != query.names.size()) {
+    FailAt(text, names[0].offset, ErrorCode::kInvalid,
+           fmt::format("the list needs a name for each column: it has {}, and the query has {}",
+                       names.size(), query.names.size()));
+  }
+  ast::CreateTable definition{create, {}};
+  for (size_t c = 0; c < query.names.size(); ++c) {
+    ast::ColumnDefinition& column = definition.columns.emplace_back();
+    column.name = names.empty() ? ast::Identifier{query.names[c], create.query->offset} : names[c];
+    column.type = query.types[c];
+  }
+  return definition;
+}
+
 }  // namespace
 
 StatementResult Execute(const ast::CreateDatabase& create, const StatementContext& context) {
@@ -56,23 +97,53 @@ StatementResult Execute(const ast::DropDatabase& drop, const StatementContext& c
 }
 
 StatementResult Execute(const ast::CreateTable& create, const StatementContext& context) {
-  BoundCreateTable bound = BindCreateTable(context.text, create, context.scope);
-  std::vector<PartitionDefinition> partitions;
-  if (create.partition_by) {
-    partitions = BindPartitions(context.text, create.partition_by->items, bound.schema,
-                                /*temporary=*/false, bound.warnings);
-  }
+  const NewTable table(create, context);
   StatementResult result = ChangeCatalog(context, [&](Transaction& transaction) {
-    if (create.if_not_exists && HasTableOrView(transaction, bound.table)) return false;
-    WithPlace(context.text, create.table.offset,
-              [&] { transaction.CreateTable(bound.table, bound.schema); });
-    if (create.partition_by) {
-      WithPlace(context.text, create.partition_by->offset,
-                [&] { AddPartitions(transaction, bound.table, partitions); });
-    }
+    if (create.if_not_exists && HasTableOrView(transaction, table.bound.table)) return false;
+    table.Create(transaction);
     return true;
   });
-  result.warnings = bound.warnings;
+  result.warnings = table.bound.warnings;
+  return result;
+}
+
+StatementResult Execute(const ast::CreateTableLike& create, const StatementContext& context) {
+  const TableName name = ResolveName(create.table, context.scope);
+  return ChangeCatalog(context, [&](Transaction& transaction) {
+    if (create.if_not_exists && HasTableOrView(transaction, name)) return false;
+    const auto model = WithPlace(context.text, create.model.offset, [&] {
+      return transaction.snapshot()->GetTable(ResolveName(create.model, context.scope));
+    });
+    TableSchema schema = model->schema();
+    for (ColumnSchema& column : schema.columns) column.backfill_value = {};
+    WithPlace(context.text, create.table.offset, [&] { transaction.CreateTable(name, schema); });
+    AddPartitionsLike(transaction, name, *model);
+    return true;
+  });
+}
+
+StatementResult Execute(const ast::CreateTableAs& create, const StatementContext& context) {
+  const TableName name = ResolveName(create.table, context.scope);
+  StatementResult result;
+  ChangeCatalog(context, [&](Transaction& transaction) {
+    result = {};
+    if (create.if_not_exists && HasTableOrView(transaction, name)) return false;
+    BoundQuery query = BindQuery(context.text, *create.query, context.ScopeOf(transaction));
+    const ast::CreateTable definition = WithColumnsOf(query, create, context.text);
+    const NewTable table(definition, context);
+    table.Create(transaction);
+    TableWriter& writer = transaction.Write(name);
+    const std::vector<ColumnSchema>& columns = table.bound.schema.columns;
+    result.rows = RunWritePlan(context, query.plan, [&](uint64_t position, Batch rows) {
+      // A property may have added a hidden column.
+      for (size_t c = rows.columns.size(); c < columns.size(); ++c) {
+        rows.columns.push_back(Column::Repeat(columns[c].type.physical(), Value(), rows.rows));
+      }
+      writer.Append(position, rows);
+    });
+    result.warnings = table.bound.warnings;
+    return true;
+  });
   return result;
 }
 

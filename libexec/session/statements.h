@@ -41,9 +41,13 @@ StatementResult Execute(ast::TransactionControl control, const StatementContext&
 StatementResult Execute(const ast::CreateDatabase& create, const StatementContext& context);
 StatementResult Execute(const ast::DropDatabase& drop, const StatementContext& context);
 StatementResult Execute(const ast::CreateTable& create, const StatementContext& context);
+StatementResult Execute(const ast::CreateTableLike& create, const StatementContext& context);
+StatementResult Execute(const ast::CreateTableAs& create, const StatementContext& context);
 StatementResult Execute(const ast::DropTable& drop, const StatementContext& context);
 StatementResult Execute(const ast::CreateView& create, const StatementContext& context);
 StatementResult Execute(const ast::DropView& drop, const StatementContext& context);
+// alter_table.cc
+StatementResult Execute(const ast::AlterTable& alter, const StatementContext& context);
 // show.cc
 StatementResult Execute(const ast::Show& show, const StatementContext& context);
 // set.cc

@@ -33,14 +33,18 @@ constexpr std::string_view kUpsert =
 constexpr std::string_view kIsolation = "transactions have snapshot isolation";
 constexpr std::string_view kUseLoadtool = "use loadtool";
 constexpr std::string_view kDropAndCreate = "drop the table and create it again";
-constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
 constexpr std::string_view kUseUnionAll = "combine one GROUP BY for each set with UNION ALL";
 constexpr std::string_view kTableKey =
     "declare the table's key as UNIQUE KEY (...) after the columns";
 
 constexpr Refusal kRefusedStatements[] = {
     {"ADMIN"},
-    {"ALTER"},
+    {"ALTER CATALOG"},
+    {"ALTER DATABASE"},
+    {"ALTER MATERIALIZED VIEW"},
+    {"ALTER SYSTEM"},
+    {"ALTER USER"},
+    {"ALTER VIEW", "", "use CREATE OR REPLACE VIEW"},
     {"ANALYZE", "", "statistics are always up to date"},
     {"BACKUP"},
     {"BUILD INDEX"},
@@ -100,7 +104,7 @@ constexpr Refusal kRefusedStatements[] = {
     {"RECOVER"},
     {"REFRESH"},
     {"RELEASE SAVEPOINT"},
-    {"RENAME"},
+    {"RENAME", "", "use ALTER TABLE ... RENAME"},
     {"REPLACE", "", kUpsert},
     {"RESTORE"},
     {"REVOKE"},
@@ -113,7 +117,7 @@ constexpr Refusal kRefusedStatements[] = {
     {"SET PROPERTY"},
     {"SET SESSION TRANSACTION", "SET TRANSACTION", kIsolation},
     {"SET TRANSACTION", "", kIsolation},
-    {"SHOW ALTER"},
+    {"SHOW ALTER", "", "an ALTER TABLE has finished when it returns"},
     {"SHOW BACKENDS"},
     {"SHOW CATALOGS"},
     {"SHOW CHARSET"},
@@ -207,8 +211,6 @@ constexpr Refusal kRefusedClauses[] = {
     {"TIMESTAMPDIFF", "", "datediff() counts days"},
     {"WITHIN GROUP"},
     // Tables.
-    {"AS SELECT", "CREATE TABLE AS", kCreateThenInsert},
-    {"AS WITH", "CREATE TABLE AS", kCreateThenInsert},
     {"AUTO_INCREMENT"},
     {"CHARACTER SET", "", "text is always UTF-8"},
     {"CHARSET", "", "text is always UTF-8"},

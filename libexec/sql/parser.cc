@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "libexec/sql/alter_parser.h"
 #include "libexec/sql/query_parser.h"
 #include "libexec/sql/table_parser.h"
 #include "libexec/sql/token_stream.h"
@@ -40,6 +41,7 @@ class StatementParser {
     if (in_.Accept("TRUNCATE")) return ParseTruncate(in_);
     if (const auto control = AcceptTransactionControl(in_)) return *control;
     if (in_.Accept("CREATE")) return ParseCreate();
+    if (in_.Accept("ALTER")) return ParseAlterTable(in_, queries_);
     if (in_.Accept("DROP")) return ParseDrop();
     if (in_.Accept("SHOW")) return ParseShow();
     if (in_.Accept("SET")) return ParseSet();
@@ -92,19 +94,28 @@ class StatementParser {
       if (in_.At("PROPERTIES")) in_.Refuse(in_.offset(), "a database with PROPERTIES");
       return create;
     }
-    if (in_.Accept("TABLE")) {
-      ast::CreateTable create;
-      create.if_not_exists = AcceptIf("NOT EXISTS");
-      create.table = in_.ExpectObjectName();
-      ParseTableDefinition(in_, queries_, create);
-      return create;
-    }
+    if (in_.Accept("TABLE")) return ParseCreateTable();
     if (in_.Accept("OR")) {
       in_.Expect("REPLACE VIEW");
       return ParseCreateView(/*or_replace=*/true);
     }
     if (!in_.Accept("VIEW")) in_.Unexpected("DATABASE, TABLE or VIEW");
     return ParseCreateView(/*or_replace=*/false);
+  }
+
+  Body ParseCreateTable() {
+    ast::CreateTable create;
+    create.if_not_exists = AcceptIf("NOT EXISTS");
+    create.table = in_.ExpectObjectName();
+    if (in_.Accept("LIKE")) {
+      ast::CreateTableLike like{create.table, create.if_not_exists, in_.ExpectObjectName()};
+      if (in_.At("WITH ROLLUP")) in_.Refuse(in_.offset(), "WITH ROLLUP");
+      return like;
+    }
+    std::vector<ast::Identifier> names = ParseTableDefinition(in_, queries_, create);
+    if (!create.columns.empty()) return create;
+    in_.Accept("AS");
+    return ast::CreateTableAs{std::move(create), std::move(names), queries_.ParseQuery()};
   }
 
   ast::CreateView ParseCreateView(bool or_replace) {

@@ -75,16 +75,80 @@ struct Distribution {
 struct PartitionBy;
 struct PartitionChange;
 
-struct CreateTable {
+struct TableClauses {
   ObjectName table;
   bool if_not_exists = false;
-  std::vector<ColumnDefinition> columns;
   std::optional<KeyClause> key;
   std::vector<Identifier> order_by;
   std::shared_ptr<const PartitionBy> partition_by;
   std::optional<Distribution> distribution;
   std::string comment;
   std::vector<Property> properties;
+};
+
+struct CreateTable : TableClauses {
+  std::vector<ColumnDefinition> columns;
+};
+
+struct CreateTableLike {
+  ObjectName table;
+  bool if_not_exists = false;
+  ObjectName model;
+};
+
+struct CreateTableAs : TableClauses {
+  std::vector<Identifier> column_names;  // Empty: the query's own.
+  QueryPtr query;
+};
+
+// The clauses of ALTER TABLE that change the table's definition.
+struct AlterColumn {
+  bool is_new = false;  // ADD, or else MODIFY.
+  ColumnDefinition definition;
+  bool is_key = false;
+  bool first = false;
+  std::optional<Identifier> after;
+};
+struct CommentColumn {
+  Identifier column;
+  std::string comment;
+};
+struct DropColumn {
+  Identifier column;
+};
+struct RenameColumn {
+  Identifier column;
+  Identifier new_name;
+};
+struct AlterOrder {
+  std::vector<Identifier> columns;
+};
+struct AlterComment {
+  std::string comment;
+};
+struct AlterProperties {
+  std::vector<Property> properties;
+};
+struct EnableFeature {
+  Identifier feature;
+  std::vector<Property> properties;
+};
+using DefinitionChange =
+    std::variant<AlterColumn, CommentColumn, DropColumn, RenameColumn, AlterOrder, Distribution,
+                 AlterComment, AlterProperties, EnableFeature>;
+
+// RENAME, REPLACE WITH TABLE or SWAP WITH.
+struct NameChange {
+  enum class Kind : uint8_t { kRename, kSwap, kReplace };
+  Kind kind = Kind::kRename;
+  ObjectName other;
+};
+
+struct AlterTable {
+  ObjectName table;
+  std::vector<DefinitionChange> changes;
+  std::vector<std::shared_ptr<const PartitionChange>> partition_changes;
+  std::optional<NameChange> name_change;
 };
 
 struct DropTable {
@@ -138,8 +202,8 @@ struct Set {
 
 struct Statement {
   std::variant<QueryStatement, Explain, Insert, Modify, Truncate, TransactionControl,
-               CreateDatabase, DropDatabase, Use, CreateTable, DropTable, CreateView, DropView,
-               Show, Set>
+               CreateDatabase, DropDatabase, Use, CreateTable, CreateTableLike, CreateTableAs,
+               AlterTable, DropTable, CreateView, DropView, Show, Set>
       body;
   size_t offset = 0;  // Of its first word.
 };

@@ -18,14 +18,7 @@ constexpr std::pair<std::string_view, Model> kKeyModels[] = {{"DUPLICATE", Model
                                                              {"PRIMARY", Model::kPrimary},
                                                              {"AGGREGATE", Model::kAggregate}};
 
-constexpr std::string_view kCreateThenInsert = "list the columns, then INSERT ... SELECT";
-
 // These words mean a refused feature only at their own place in the statement.
-constexpr Refusal kRefusedTableForms[] = {
-    {"AS", "CREATE TABLE AS", kCreateThenInsert},
-    {"SELECT", "CREATE TABLE AS", kCreateThenInsert},
-    {"LIKE", "CREATE TABLE LIKE", "copy the text that SHOW CREATE TABLE gives"},
-};
 constexpr Refusal kRefusedColumnOptions[] = {
     {"AS", "a generated column"},
     {"GENERIC", "the aggregation type GENERIC"},
@@ -36,28 +29,58 @@ class TableParser {
   TableParser(TokenStream& in, QueryParser& expressions, ast::CreateTable& create)
       : in_(in), expressions_(expressions), create_(create) {}
 
-  void Run() {
-    in_.RefuseAny(kRefusedTableForms);
-    // Only CREATE TABLE AS may go without columns, and it may have other clauses first.
-    if (!in_.At("(") && AcceptClause()) ParseClauses();
+  std::vector<ast::Identifier> Run() {
+    // Only CREATE TABLE AS may go without columns or their types.
+    const bool lists_names = in_.At("(") && (in_.spelling(2) == "," || in_.spelling(2) == ")");
+    if (in_.At("(") && !lists_names) {
+      ParseColumnsAndClauses();
+      return {};
+    }
+    std::vector<ast::Identifier> names;
+    if (lists_names) names = ParseUntypedColumns();
+    ParseClauses();
+    if (AtSource()) return names;
+    if (names.empty()) in_.Unexpected("'(', AS or LIKE");
+    FailUntyped(names[0]);
+  }
+
+  ast::ColumnDefinition ParseLoneColumn(ast::Identifier name, bool& is_key) {
+    const size_t offset = name.offset;
+    ParseColumn(std::move(name));
+    if (create_.key)
+      in_.Refuse(offset, "a new PRIMARY KEY", "write KEY to add a column to the key");
+    is_key = !marked_keys_.empty();
+    return std::move(create_.columns[0]);
+  }
+
+ private:
+  bool AtSource() const { return in_.At("AS") || expressions_.AtQuery(); }
+
+  void ParseColumnsAndClauses() {
     in_.Expect("(");
-    if (in_.AtName() && (in_.spelling(1) == "," || in_.spelling(1) == ")")) RefuseUntypedColumns();
     do {
       ParseElement();
     } while (in_.Accept(",") && !in_.At(")"));
     if (!in_.Accept(")")) in_.Unexpected("',' or ')'");
     ParseClauses();
+    if (AtSource()) {
+      in_.Refuse(in_.offset(), "CREATE TABLE AS with column types", "CAST in the query instead");
+    }
     if (!marked_keys_.empty()) ApplyMarkedKeys();
     if (!create_.key && Aggregates()) ImplyAggregateKey();
   }
 
- private:
-  [[noreturn]] void RefuseUntypedColumns() {
-    const ast::Identifier first = in_.ExpectName("a column name");
-    while (in_.Accept(",") && in_.AtName()) in_.Take();
-    if (in_.Accept(")")) ParseClauses();
-    in_.FailAt(first.offset, ErrorCode::kSyntax,
-               fmt::format("column {} needs a type", QuoteForMessage(first.text)));
+  std::vector<ast::Identifier> ParseUntypedColumns() {
+    in_.Expect("(");
+    std::vector<ast::Identifier> names{in_.ExpectName("a column name")};
+    while (in_.Accept(",") && in_.AtName()) names.push_back(in_.ExpectName("a column name"));
+    if (!in_.Accept(")")) FailUntyped(names[0]);
+    return names;
+  }
+
+  [[noreturn]] void FailUntyped(const ast::Identifier& column) const {
+    in_.FailAt(column.offset, ErrorCode::kSyntax,
+               fmt::format("column {} needs a type", QuoteForMessage(column.text)));
   }
 
   void ParseElement() {
@@ -77,8 +100,12 @@ class TableParser {
         in_.RefuseAny(RefusedClauses());
       }
     }
+    ParseColumn(in_.ExpectName("a column name"));
+  }
+
+  void ParseColumn(ast::Identifier name) {
     ast::ColumnDefinition column;
-    column.name = in_.ExpectName("a column name");
+    column.name = std::move(name);
     column.type = ParseColumnType(in_);
     while (AcceptColumnOption(column)) {
     }
@@ -121,7 +148,6 @@ class TableParser {
   void ParseClauses() {
     while (AcceptClause()) {
     }
-    in_.RefuseAny(kRefusedTableForms);
   }
 
   bool AcceptClause() {
@@ -221,8 +247,15 @@ void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties) {
   in.Expect(")");
 }
 
-void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create) {
-  TableParser(in, expressions, create).Run();
+std::vector<ast::Identifier> ParseTableDefinition(TokenStream& in, QueryParser& expressions,
+                                                  ast::CreateTable& create) {
+  return TableParser(in, expressions, create).Run();
+}
+
+ast::ColumnDefinition ParseColumnDefinition(TokenStream& in, QueryParser& expressions,
+                                            ast::Identifier name, bool& is_key) {
+  ast::CreateTable alone;
+  return TableParser(in, expressions, alone).ParseLoneColumn(std::move(name), is_key);
 }
 
 ast::Distribution ParseDistribution(TokenStream& in, size_t offset) {

@@ -12,7 +12,13 @@ namespace stele {
 void ParseProperties(TokenStream& in, std::vector<ast::Property>& properties);
 
 // What follows the table's name in CREATE TABLE: the columns, then the clauses in any order.
-void ParseTableDefinition(TokenStream& in, QueryParser& expressions, ast::CreateTable& create);
+// If it leaves `create` without columns, a query follows, and it returns any names listed for them.
+std::vector<ast::Identifier> ParseTableDefinition(TokenStream& in, QueryParser& expressions,
+                                                  ast::CreateTable& create);
+
+// What follows a column's name. `is_key` tells whether it is marked KEY.
+ast::ColumnDefinition ParseColumnDefinition(TokenStream& in, QueryParser& expressions,
+                                            ast::Identifier name, bool& is_key);
 
 // After DISTRIBUTED, which stands at `offset`.
 ast::Distribution ParseDistribution(TokenStream& in, size_t offset);

@@ -119,9 +119,10 @@ Column Widen(const Column& input, DataType from, DataType to) {
 }
 
 bool AdaptedSegment::IsCurrent(const Segment& segment, std::span<const SegmentColumn> columns) {
-  const bool is_same = std::ranges::equal(
-      segment.layout().columns, columns,
-      [](const SegmentColumn& a, const SegmentColumn& b) { return a.id == b.id && a.type == b.type; });
+  const bool is_same = std::ranges::equal(segment.layout().columns, columns,
+                                          [](const SegmentColumn& a, const SegmentColumn& b) {
+                                            return a.id == b.id && a.type == b.type;
+                                          });
   return is_same || AdaptedSegment(segment, columns).changes_.empty();
 }
 

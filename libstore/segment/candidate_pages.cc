@@ -2,10 +2,10 @@
 #include <map>
 #include <optional>
 
+#include "libstore/segment/adapted_segment.h"
 #include "libstore/segment/key_search.h"
 #include "libstore/segment/segment_reader.h"
 #include "libstore/segment/segment_scanner.h"
-#include "libstore/segment/adapted_segment.h"
 
 namespace stele {
 namespace {

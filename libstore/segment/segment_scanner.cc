@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "libstore/base/cancellation.h"
+#include "libstore/segment/adapted_segment.h"
 #include "libstore/segment/filter_record.h"
 #include "libstore/segment/page_filter.h"
 #include "libstore/segment/segment_reader.h"
-#include "libstore/segment/adapted_segment.h"
 
 namespace stele {
 namespace {
@@ -267,7 +267,7 @@ class SegmentScanner::Impl {
   std::shared_ptr<const Segment> segment_;
   std::optional<AdaptedSegment> adapted_;
   std::optional<ScanSpec> stored_filters_;  // Of adapted_.
-  PageRange pages_;  // Those not yet filtered.
+  PageRange pages_;                         // Those not yet filtered.
   std::shared_ptr<const Array<uint64_t>> deleted_;
   int64_t first_number_ = 0;
   LiveRows live_;

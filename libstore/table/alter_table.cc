@@ -181,7 +181,8 @@ void AlterTable(Transaction& transaction, const TableName& name, const Alteratio
   const uint64_t id = table->id();
   alteration.schema.Validate();
   const bool rewrites = NeedsRewrite(*table, alteration);
-  if (rewrites && std::ranges::any_of(ListPartitions(own.draft(), id), &PartitionRecord::temporary)) {
+  if (rewrites &&
+      std::ranges::any_of(ListPartitions(own.draft(), id), &PartitionRecord::temporary)) {
     Fail(ErrorCode::kInvalid,
          "this change rewrites table {}, which must then have no temporary partitions; drop them "
          "or swap them in first",

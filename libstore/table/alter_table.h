@@ -34,7 +34,8 @@ bool NeedsRewrite(const TableSnapshot& table, const Alteration& alteration);
 void AlterTable(Transaction& transaction, const TableName& name, const Alteration& alteration);
 
 void RenameTable(Transaction& transaction, const TableName& name, const TableName& new_name);
-// Gives `other` the name of `table`, which takes the name of `other` or, without `swap`, is dropped.
+// Gives `other` the name of `table`, which takes the name of `other` or, without `swap`, is
+// dropped.
 void ReplaceTable(Transaction& transaction, const TableName& table, const TableName& other,
                   bool swap);
 

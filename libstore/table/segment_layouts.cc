@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "libstore/table/stored_table.h"
 #include "libstore/segment/adapted_segment.h"
+#include "libstore/table/stored_table.h"
 
 namespace stele {
 

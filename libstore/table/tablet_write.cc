@@ -134,7 +134,8 @@ void TabletWrite::CompeteWithBase(SortedKeys& sorted, const Column& sequence, co
   KeyProbe probe(schema, sorted.keys);
   for (size_t s = base.segments().size(); s-- > 0 && !probe.done();) {
     const FileRecord& file = base.segments()[s];
-    const std::shared_ptr<const Segment> segment = UnderSchema(schema, context_.data_files.OpenSegment(file));
+    const std::shared_ptr<const Segment> segment =
+        UnderSchema(schema, context_.data_files.OpenSegment(file));
     const Losers losers =
         FindLosers(schema, key_sequence, KeysCame::kLater, *segment,
                    probe.FindLive(*segment, [&] { return base.DeletedRows(file); }));
@@ -180,7 +181,8 @@ void TabletWrite::Compete(const FileRecord& source, KeysCame order,
   const TableSchema& schema = context_.schema;
   Array<uint32_t> live = RowsOutside(DeadRows(source, committed).ToMask(source.rows), source.rows);
   if (live.empty()) return;
-  const std::shared_ptr<const Segment> stored = UnderSchema(schema, context_.data_files.OpenSegment(source));
+  const std::shared_ptr<const Segment> stored =
+      UnderSchema(schema, context_.data_files.OpenSegment(source));
   const auto read = [&](size_t c) { return stored->Read(schema.columns[c].id, live).Flatten(); };
   Batch keys{{}, live.size()};
   for (const size_t c : schema.key) keys.columns.push_back(read(c));
@@ -196,7 +198,8 @@ void TabletWrite::Compete(const FileRecord& source, KeysCame order,
   for (size_t s = others.size(); s-- > 0 && !probe.done();) {
     ThrowIfCancelled();
     const FileRecord& file = others[s];
-    const std::shared_ptr<const Segment> segment = UnderSchema(schema, context_.data_files.OpenSegment(file));
+    const std::shared_ptr<const Segment> segment =
+        UnderSchema(schema, context_.data_files.OpenSegment(file));
     KeyMatches matches = probe.FindLive(*segment, [&] { return DeadRows(file, committed); });
     if (matches.keys.empty()) continue;
     if (!sequence) sequence = schema.sequence_column ? read(*schema.sequence_column) : Column();

@@ -160,10 +160,9 @@ TEST_CASE("SQL that other systems take is refused by name") {
       {"CREATE TABLE t (a INT, INDEX i (a) USING INVERTED)", "INDEX"},
       {"CREATE TABLE t (a INT, FOREIGN KEY (a) REFERENCES u (a))", "FOREIGN KEY"},
       {"CREATE TABLE t (a INT) ENGINE = InnoDB", "engine 'InnoDB'"},
-      {"CREATE TABLE t AS SELECT 1", "CREATE TABLE AS"},
-      {"CREATE TABLE t (a, b) AS SELECT 1, 2", "CREATE TABLE AS"},
-      {"CREATE TABLE t DISTRIBUTED BY RANDOM AS SELECT 1", "CREATE TABLE AS"},
-      {"CREATE TABLE t LIKE u", "CREATE TABLE LIKE"},
+      {"CREATE TABLE t (a INT) AS SELECT 1", "CREATE TABLE AS with column types"},
+      {"CREATE TABLE t LIKE u WITH ROLLUP (r)", "WITH ROLLUP"},
+      {"ALTER TABLE t DROP INDEX i", "DROP INDEX"},
   };
   for (const auto& [sql, part] : cases) CheckError(sql, ErrorCode::kUnsupported, part);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "libstore/table/alter_table.h"
 #include "tests/store/faulty_file_system.h"
 #include "tests/store/test_store.h"
 #include "tests/support/process.h"
@@ -80,12 +81,49 @@ TEST_CASE("so is a drop") {
       original, [](Transaction& transaction) { transaction.DropTable(kTable); }, std::nullopt);
 }
 
+// Gives the table five buckets, and every row the new text.
+void RewriteTable(Transaction& transaction) {
+  transaction.LockTable(kTable);
+  Alteration alteration{transaction.snapshot()->GetTable(kTable)->schema(), true};
+  alteration.schema.buckets = 5;
+  alteration.make_converter = [] {
+    return [](const Batch& batch) {
+      Rows rows = FromBatch(batch);
+      for (Row& row : rows) row.text = "new";
+      return ToBatch(rows);
+    };
+  };
+  AlterTable(transaction, kTable, alteration);
+}
+
+TEST_CASE("so is an ALTER that rewrites the table") {
+  const TempDirectory original;
+  Fill(original.path());
+  CheckAllOrNothing(original, RewriteTable, kNew);
+}
+
 TEST_CASE("so is the load that creates the database") {
   const auto create = [](Transaction& transaction) {
     transaction.CreateTable(kTable, kSchema);
     transaction.Write(kTable).Append(0, ToBatch(kNew));
   };
   CheckAllOrNothing(TempDirectory(), create, kNew);
+}
+
+TEST_CASE("an ALTER commits past other tables' commits, and a write from before it conflicts") {
+  const TempDirectory directory;
+  Fill(directory.path());
+  const auto store = Store::Open(directory.path());
+  const auto earlier = BeginWrite(*store, NumberedRows(100, 5, "late"));
+  const auto alter = store->Begin();
+  RewriteTable(*alter);
+  CreateTable(*store, kSchema, {"main", "other"});
+  alter->Commit();
+  CHECK(ErrorOf([&] { earlier->Commit(); }).code() == ErrorCode::kConflict);
+  CHECK(ScanRows(*store) == kNew);
+  CHECK(store->Read()->GetTable(kTable)->Layout().tablets.size() == 5);
+  Upsert(*store, kOld);
+  CHECK(ScanRows(*store) == kOld);
 }
 
 // No file of this process grows past `bytes` while it lives.

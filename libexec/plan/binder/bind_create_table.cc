@@ -1,8 +1,9 @@
+#include "libexec/plan/binder/bind_create_table.h"
+
 #include <algorithm>
 
 #include "libexec/expr/make_expr.h"
 #include "libexec/plan/binder/bind_partitions.h"
-#include "libexec/plan/binder/binder.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/table_properties.h"
@@ -99,21 +100,6 @@ void BindDefault(const StatementText& text, const ast::Expression& syntax,
   });
 }
 
-ColumnSchema BindColumnDefinition(const StatementText& text, const ast::ColumnDefinition& syntax,
-                                  const BindContext& context) {
-  TableSchema alone;
-  ColumnSchema& column = alone.columns.emplace_back();
-  column.name = syntax.name.text;
-  column.type = syntax.type;
-  column.nullable = syntax.nullable.value_or(true);
-  column.comment = syntax.comment;
-  if (syntax.default_value) BindDefault(text, *syntax.default_value, context, column);
-  // Checked as a table of its own, so that an error points at this column.
-  WithPlace(text, syntax.name.offset, [&] { alone.Validate(); });
-  column.aggregation = syntax.aggregation;
-  return std::move(column);
-}
-
 void BindKey(const StatementText& text, const ast::CreateTable& create, TableSchema& schema) {
   using Model = ast::KeyClause::Model;
   schema.key =
@@ -129,8 +115,28 @@ void BindKey(const StatementText& text, const ast::CreateTable& create, TableSch
       schema.columns[position].nullable = false;
     }
   }
-  if (create.order_by.empty()) return;
-  std::vector<size_t> order = FindColumns(text, schema, create.order_by);
+  if (!create.order_by.empty()) SetSortKey(FindColumns(text, schema, create.order_by), schema);
+}
+
+}  // namespace
+
+ColumnSchema BindColumnDefinition(const StatementText& text, const ast::ColumnDefinition& syntax,
+                                  const BindContext& context) {
+  TableSchema alone;
+  ColumnSchema& column = alone.columns.emplace_back();
+  column.name = syntax.name.text;
+  column.type = syntax.type;
+  column.nullable = syntax.nullable.value_or(true);
+  column.comment = syntax.comment;
+  if (syntax.default_value) BindDefault(text, *syntax.default_value, context, column);
+  // Checked as a table of its own, so that an error points at this column.
+  WithPlace(text, syntax.name.offset, [&] { alone.Validate(); });
+  column.aggregation = syntax.aggregation;
+  return std::move(column);
+}
+
+void SetSortKey(std::vector<size_t> order, TableSchema& schema) {
+  schema.order_by.clear();
   if (!schema.is_keyed()) {
     schema.key = std::move(order);
   } else if (std::ranges::mismatch(order, schema.key).in1 != order.end()) {
@@ -153,8 +159,6 @@ void BindDistribution(const StatementText& text, const std::optional<ast::Distri
   }
   schema.buckets = static_cast<uint32_t>(*syntax->buckets);
 }
-
-}  // namespace
 
 BoundCreateTable BindCreateTable(const StatementText& text, const ast::CreateTable& create,
                                  const BindContext& context) {

@@ -1,0 +1,67 @@
+#include "libstore/table/alter_table.h"
+
+#include <utility>
+
+#include "libexec/plan/binder/bind_alter_table.h"
+#include "libexec/session/partition_statements.h"
+#include "libexec/session/statements.h"
+
+namespace stele {
+namespace {
+
+// A bare name is in the table's own database.
+TableName OtherName(const ast::ObjectName& other, const TableName& table) {
+  return {other.database.empty() ? table.database : other.database, other.name};
+}
+
+// By ascending id, as every writer takes them.
+void LockTables(const ast::AlterTable& alter, const TableName& name,
+                const StatementContext& context, Transaction& transaction) {
+  const auto id_of = [&](const TableName& table, size_t offset) {
+    return WithPlace(context.text, offset,
+                     [&] { return transaction.snapshot()->GetTable(table)->id(); });
+  };
+  const uint64_t id = id_of(name, alter.table.offset);
+  if (!alter.name_change || alter.name_change->kind == ast::NameChange::Kind::kRename) {
+    return transaction.LockTable(name);
+  }
+  const TableName other = OtherName(alter.name_change->other, name);
+  const bool other_first = id_of(other, alter.name_change->other.offset) < id;
+  transaction.LockTable(other_first ? other : name);
+  transaction.LockTable(other_first ? name : other);
+}
+
+void ChangeName(const ast::NameChange& change, const TableName& name, Transaction& transaction) {
+  const TableName other = OtherName(change.other, name);
+  if (change.kind == ast::NameChange::Kind::kRename) return RenameTable(transaction, name, other);
+  ReplaceTable(transaction, name, other, change.kind == ast::NameChange::Kind::kSwap);
+}
+
+}  // namespace
+
+StatementResult Execute(const ast::AlterTable& alter, const StatementContext& context) {
+  const TableName name = ResolveName(alter.table, context.scope);
+  const std::unique_ptr<Transaction> transaction = context.store.Begin();
+  LockTables(alter, name, context, *transaction);
+  StatementResult result;
+  if (!alter.changes.empty()) {
+    const std::shared_ptr<const TableSnapshot> table = transaction->snapshot()->GetTable(name);
+    BoundAlteration bound =
+        BindAlteration(context.text, alter, table->schema(), context.ScopeOf(*transaction));
+    AlterTable(*transaction, name, bound.alteration);
+    result.warnings = std::move(bound.warnings);
+  }
+  if (!alter.partition_changes.empty()) {
+    const std::shared_ptr<const TableSnapshot> table = transaction->ReadOwnWrites()->GetTable(name);
+    for (const auto& change : alter.partition_changes) {
+      ChangePartitions(context.text, *change, *table, *transaction, result.warnings);
+    }
+  }
+  if (const auto& change = alter.name_change) {
+    WithPlace(context.text, change->other.offset, [&] { ChangeName(*change, name, *transaction); });
+  }
+  transaction->Commit();
+  return result;
+}
+
+}  // namespace stele
