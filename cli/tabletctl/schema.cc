@@ -1,6 +1,7 @@
 #include "cli/common/output.h"
 #include "cli/tabletctl/commands.h"
 #include "libexec/session/ddl_text.h"
+#include "libstore/catalog/aggregation_names.h"
 
 namespace stele {
 namespace {
@@ -20,13 +21,15 @@ std::string ColumnsJson(const TableSchema& schema) {
                        TextColumn("type"),
                        {"nullable", DataType::Boolean()},
                        TextColumn("default"),
+                       TextColumn("aggregation"),
                        TextColumn("comment")});
   for (const ColumnSchema& column : schema.columns) {
     const std::optional<std::string> default_text = DefaultText(column);
-    columns.AddRow({Value::Integer(column.id), Value::Text(column.name),
-                    Value::Text(ToString(column.type)), Value::Integer(column.nullable),
-                    default_text ? Value::Text(*default_text) : Value(),
-                    Value::Text(column.comment)});
+    const std::string aggregation(AggregationName(column.aggregation));
+    columns.AddRow(
+        {Value::Integer(column.id), Value::Text(column.name), Value::Text(ToString(column.type)),
+         Value::Integer(column.nullable), default_text ? Value::Text(*default_text) : Value(),
+         aggregation.empty() ? Value() : Value::Text(aggregation), Value::Text(column.comment)});
   }
   return Invocation::ToJson(columns);
 }
@@ -35,6 +38,7 @@ void AddSchema(const TableSchema& schema, JsonObject& document) {
   document.Add("model", KeyModelName(schema.model))
       .AddJson("columns", ColumnsJson(schema))
       .AddJson("key", NamesJson(schema, schema.key))
+      .AddJson("sort_key", NamesJson(schema, schema.sort_key()))
       .AddJson("bucket_columns", NamesJson(schema, schema.bucket_columns))
       .Add("buckets", schema.buckets);
   if (schema.sequence_column) {

@@ -184,7 +184,7 @@ void TableWrite::Finish() {
   if (!context_.schema.is_keyed()) return;
   if (overlapping) context_.pending_files.WaitUntilDurable();
   ForEachWrittenBucket([&](Bucket& bucket) {
-    bucket.write.SettleOwnSegments();
+    bucket.write.Settle(BaseTablet(bucket));
     bucket.write.WriteDeletes(BaseTablet(bucket));
   });
 }

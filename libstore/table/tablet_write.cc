@@ -59,8 +59,6 @@ void TabletWrite::Flush(Stretch stretch, const Tablet& base) {
   if (stretch.columns != schema.columns.size() || context_.options.merge_condition ||
       schema.model == KeyModel::kAggregate) {
     log_.Add(std::move(stretch));
-    const std::lock_guard lock(mutex_);
-    base_ = &base;
     return;
   }
   Batch rows{std::vector<Column>(schema.columns.size()), stretch.rows};
@@ -160,8 +158,8 @@ bool TabletWrite::SegmentsOverlap() const {
   return false;
 }
 
-void TabletWrite::SettleOwnSegments() {
-  if (!log_.empty()) return MergeLog();
+void TabletWrite::Settle(const Tablet& base) {
+  if (!log_.empty()) return MergeLog(base);
   if (!SegmentsOverlap()) return;
   const Tablet nothing_committed(context_.data_files);
   for (size_t later = 1; later < segments_.size(); ++later) {
@@ -225,13 +223,13 @@ void TabletWrite::CompeteWithAdded(const Tablet& base, const Tablet& latest) {
   }
 }
 
-void TabletWrite::MergeLog() {
+void TabletWrite::MergeLog(const Tablet& base) {
   // What a stretch of whole rows dropped would have been replaced or refused here too.
   for (const OwnSegment& segment : segments_) log_.Adopt(segment.start, segment.file);
   segments_.clear();
   marks_.clear();
   for (ChangeLog::Run& run : log_.SortedRuns()) {
-    run.superseding.Add(Merge(ChangesByKey(context_.schema, log_.Load(run)), *base_));
+    run.superseding.Add(Merge(ChangesByKey(context_.schema, log_.Load(run)), base));
   }
 }
 

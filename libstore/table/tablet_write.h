@@ -36,7 +36,7 @@ class TabletWrite {
   bool EndFlushes();
   // Merges the log, or else marks the losers among keys that several segments hold.
   // REQUIRES: the segments are durable if they overlap.
-  void SettleOwnSegments();
+  void Settle(const Tablet& base);
   // Writes the marks as the next delete layer of `tablet`.
   void WriteDeletes(const Tablet& tablet);
 
@@ -77,7 +77,7 @@ class TabletWrite {
                const Tablet& committed);
   void CompeteWithAdded(const Tablet& base, const Tablet& latest);
 
-  void MergeLog();
+  void MergeLog(const Tablet& base);
   void MergeLogAgain(const Tablet& base, const Tablet& latest);
   // Returns MergedRows::superseding.
   Array<uint32_t> Merge(const ChangesByKey& changes, const Tablet& committed);
@@ -95,7 +95,6 @@ class TabletWrite {
   std::mutex mutex_;
   std::vector<OwnSegment> segments_;
   ChangeLog log_;
-  const Tablet* base_ = nullptr;  // Of the log.
   BitmapsBySegment marks_;
   std::set<std::string> marked_tombstones_;  // The names in marks_ that are tombstone segments.
   uint64_t rows_dropped_ = 0;

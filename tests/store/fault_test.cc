@@ -74,6 +74,18 @@ TEST_CASE("an upsert that meets a fault or loses power at any I/O call is all or
   CheckAllOrNothing(original, WriteNewRows, kNew);
 }
 
+TEST_CASE("so are deletes, which spill their log and leave tombstones") {
+  const TempDirectory original;
+  Fill(original.path());
+  const auto write_then_delete = [](Transaction& transaction) {
+    const Batch gone = ToBatch(NumberedRows(5, 35, "gone"));
+    transaction.Write(kTable).Append(0, ToBatch(kNew));
+    transaction.Write(kTable).Append(
+        1, gone, {.deletes = Column::Repeat(Physical::kInt64, Value::Integer(1), gone.rows)});
+  };
+  CheckAllOrNothing(original, write_then_delete, NumberedRows(0, 5, "new"));
+}
+
 TEST_CASE("so is a drop") {
   const TempDirectory original;
   Fill(original.path());

@@ -10,6 +10,7 @@
 #include "libstore/base/threads.h"
 #include "libstore/column/column_builder.h"
 #include "libstore/column/value_text.h"
+#include "libstore/compaction/compactor.h"
 #include "tests/store/test_store.h"
 
 namespace stele {
@@ -281,6 +282,7 @@ void RunAgainstModel(unsigned seed, Shape shape) {
   std::vector<OpenWrite> open;
   for (int step = 0; step < (shape.is_wide ? 10 : 24); ++step) {
     CAPTURE(step);
+    if (source.Below(6) == 0) CompactNow(*stores[1], {.eagerness = Eagerness::kFull});
     if (open.empty() || (open.size() < 4 && source.Below(2) == 0)) {
       OpenWrite& write = open.emplace_back();
       write.transaction = stores[source.Below(2)]->Begin();
