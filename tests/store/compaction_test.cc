@@ -126,7 +126,7 @@ bool CompactAround(Store& store, const std::function<void()>& meanwhile) {
 
 void RemoveFirstRows(Store& store, size_t count) {
   Change(store, [&](Transaction& transaction) {
-    RowRemover& remover = transaction.Remove(kTable);
+    RowRemover& remover = transaction.Remove(transaction.snapshot()->GetTable(kTable));
     const TableScan scan(remover.table(),
                          {{remover.table()->schema().columns.size() - 1}, {}, {}, {}, {}});
     const auto cursor = scan.NewCursor();
