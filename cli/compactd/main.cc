@@ -11,6 +11,8 @@
 #include "libstore/base/cancellation.h"
 #include "libstore/base/names.h"
 #include "libstore/compaction/compactor.h"
+#include "libstore/table/all_tables.h"
+#include "libstore/table/table_partitions.h"
 
 namespace stele {
 namespace {
@@ -99,6 +101,8 @@ class Service {
  private:
   // Returns whether it merged anything.
   bool RunRound() {
+    for (const TableName& table : PartitionedTables())
+      Attempt([&] { ApplyRetention(*store_, table); });
     std::vector<CompactionTask> tasks = compactor_.Plan(request_.tables);
     std::atomic<size_t> next{0};
     const Progress shown(
@@ -117,6 +121,17 @@ class Service {
     }
     metrics_.NoteBacklog(std::span(tasks).subspan(next));
     return std::ranges::count(tasks, Outcome::kDone, &CompactionTask::outcome) != 0;
+  }
+
+  std::vector<TableName> PartitionedTables() const {
+    std::vector<TableName> names;
+    for (const auto& table : AllTables(*store_->Read())) {
+      const bool is_served =
+          request_.tables.empty() || std::ranges::count(request_.tables, table->name()) != 0;
+      if (is_served && table->schema().partitioning.kind != Partitioning::Kind::kNone)
+        names.push_back(table->name());
+    }
+    return names;
   }
 
   // One damaged tablet or a full disk must not stop a compactor that is meant to keep running.

@@ -11,6 +11,7 @@
 #include "libstore/catalog/file_lock.h"
 #include "libstore/catalog/partitions.h"
 #include "libstore/compaction/tablet_compaction.h"
+#include "libstore/table/all_tables.h"
 #include "libstore/table/database.h"
 
 namespace stele {
@@ -36,16 +37,6 @@ bool HasTombstones(const RowsetRecord& rowset) {
   return std::ranges::any_of(rowset.segments, &FileRecord::tombstones);
 }
 
-std::vector<TableName> AllTables(const Snapshot& snapshot) {
-  std::vector<TableName> names;
-  for (const std::string& database : snapshot.ListDatabases()) {
-    for (const TableListing& table : snapshot.ListTables(database)) {
-      if (!table.is_view) names.push_back({database, table.name});
-    }
-  }
-  return names;
-}
-
 }  // namespace
 
 Compactor::Compactor(Store& store, CompactionOptions options)
@@ -57,13 +48,14 @@ Hold Compactor::Announce() const {
 
 std::vector<CompactionTask> Compactor::Plan(std::span<const TableName> tables) const {
   const auto snapshot = std::static_pointer_cast<const StoredSnapshot>(database_.Read());
-  const std::vector<TableName> names =
-      tables.empty() ? AllTables(*snapshot) : std::vector(tables.begin(), tables.end());
+  std::vector<std::shared_ptr<const TableSnapshot>> chosen;
+  if (tables.empty()) chosen = AllTables(*snapshot);
+  for (const TableName& name : tables) chosen.push_back(snapshot->GetTable(name));
   std::vector<CompactionTask> tasks;
-  for (const TableName& name : names) {
+  for (const auto& table : chosen) {
     CompactionTask task;
-    task.table = name;
-    task.table_id = snapshot->GetTable(name)->id();
+    task.table = table->name();
+    task.table_id = table->id();
     for (const PartitionRecord& partition : ListPartitions(snapshot->state(), task.table_id)) {
       for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
         task.tablet_id = partition.first_tablet_id + bucket;
