@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -14,12 +15,15 @@ namespace stele {
 // the commit, which applies them again to the keys that another writer has changed.
 class ChangeLog {
  public:
-  // One stretch of the input, in memory or in a scratch segment.
+  // A part of a stretch that is small enough to merge at once. It is in memory, or else it is
+  // `count` rows of a scratch segment from `first` on.
   struct Run {
     InputPlace start;
-    Batch rows;
-    std::optional<FileRecord> file;
-    DeleteBitmap superseding;  // As in MergedRows.
+    Batch rows = {};
+    std::optional<FileRecord> file = {};
+    size_t first = 0;
+    size_t count = 0;
+    DeleteBitmap superseding = {};  // As in MergedRows.
   };
 
   explicit ChangeLog(const WriteContext& context) : context_(context) {}

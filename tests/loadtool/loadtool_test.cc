@@ -250,6 +250,19 @@ TEST_CASE_FIXTURE(Fixture, "a load deletes all its keys, or those that it marks"
   CHECK(ids() == "5\n7\n");
 }
 
+TEST_CASE_FIXTURE(Fixture, "changes that do not fit in memory still apply in input order") {
+  constexpr int kKeys = 50'000;
+  std::string rows;
+  for (int id = 0; id < kKeys; ++id) rows += std::to_string(id) + ",whole,0\n";
+  for (int i = 0; i < 7 * kKeys; ++i) {
+    rows += std::to_string(i % kKeys) + ",~," + std::to_string(i / kKeys) + "\n";
+  }
+  const ProcessResult result =
+      Load({"orders", "--partial", "--keep", "~", "--memory-limit", "32M", "--threads", "2"}, rows);
+  REQUIRE_MESSAGE(result.status == 0, result.err);
+  CHECK(Sql("SELECT state, total, count(*) FROM orders GROUP BY 1, 2") == "whole,6.00,50000\n");
+}
+
 TEST_CASE_FIXTURE(Fixture, "a merge condition keeps older rows out") {
   CHECK(Load({"orders", "--merge-condition", "total"}, "1,a,5\n1,b,4\n2,a,5\n2,b,5\n").status == 0);
   CHECK(Orders() == "1,a,5.00\n2,b,5.00\n");
