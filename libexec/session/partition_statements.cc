@@ -7,6 +7,7 @@
 #include "libexec/sql/place.h"
 #include "libstore/base/names.h"
 #include "libstore/column/value_text.h"
+#include "libstore/table/alter_table.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
@@ -65,17 +66,19 @@ void ChangePartitions(const StatementText& text, const ast::PartitionChange& cha
         RenamePartition(transaction, name, change.names[0].text, change.new_names[0].text);
       });
       break;
-    case Kind::kModify:
-      BindPartitionOptions(text, change.item, schema, warnings);
+    case Kind::kModify: {
+      const uint32_t buckets = BindPartitionOptions(text, change.item, schema, warnings);
+      const std::vector<std::string> names = TextsOf(change.names);
       here([&] {
-        SelectPartitions(transaction.ReadOwnWrites()->GetTable(name), TextsOf(change.names));
+        if (change.item.distribution || change.item.buckets) {
+          RequirePartitioned(schema);
+          RedistributePartitions(transaction, name, names, buckets != 0 ? buckets : schema.buckets);
+        } else {
+          SelectPartitions(transaction.ReadOwnWrites()->GetTable(name), names);  // Checks them.
+        }
       });
-      if (change.item.distribution || change.item.buckets) {
-        FailAt(text, change.offset, ErrorCode::kUnsupported,
-               "changing a partition's buckets in place is not supported; fill a temporary "
-               "partition that has them, and REPLACE PARTITION");
-      }
       break;
+    }
     case Kind::kReplace: {
       const PartitionReplacement replacement = BindReplacement(text, change);
       here([&] { ReplacePartitions(transaction, name, replacement); });

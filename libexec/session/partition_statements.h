@@ -10,7 +10,8 @@
 
 namespace stele {
 
-// Adds one clause of ALTER TABLE to the transaction. Errors have their place in `text`.
+// Adds one clause of ALTER TABLE to a transaction that has locked the table.
+// Errors have their place in `text`.
 void ChangePartitions(const StatementText& text, const ast::PartitionChange& change,
                       const TableSnapshot& table, Transaction& transaction,
                       std::vector<std::string>& warnings);

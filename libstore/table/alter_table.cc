@@ -16,6 +16,7 @@
 #include "libstore/segment/segment_scanner.h"
 #include "libstore/table/stored_table.h"
 #include "libstore/table/stored_transaction.h"
+#include "libstore/table/table_partitions.h"
 #include "libstore/table/table_scan.h"
 
 namespace stele {
@@ -213,6 +214,31 @@ void AlterTable(Transaction& transaction, const TableName& name, const Alteratio
   if (!ReplacesRows(record.schema)) return;
   RequireEveryRow(StoredTable::From(*table),
                   StoredTable::From(*transaction.ReadOwnWrites()->GetTable(name)));
+}
+
+void RedistributePartitions(Transaction& transaction, const TableName& name,
+                            const std::vector<std::string>& partitions, uint32_t buckets) {
+  Ensure(buckets != 0 && buckets <= kMaxBuckets, "a partition's buckets are within the limit");
+  std::shared_ptr<const TableSnapshot> table = transaction.ReadOwnWrites()->GetTable(name);
+  if (!partitions.empty()) table = SelectPartitions(table, partitions);
+  std::vector<std::string> changing;
+  for (const PartitionRecord& partition : PartitionsOf(*table)) {
+    if (partition.buckets != buckets) changing.push_back(partition.name);
+  }
+  if (changing.empty()) return;
+  CatalogTransaction::From(transaction).Change({name}, [=](CatalogEdit& edit) {
+    const uint64_t id = GetTableId(edit, name);
+    std::vector<PartitionRecord> old;
+    old.reserve(changing.size());
+    for (const std::string& partition : changing) old.push_back(GetPartition(edit, id, partition));
+    DropPartitions(edit, id, old);
+    for (PartitionRecord& partition : old) {
+      partition.buckets = buckets;
+      CreatePartition(edit, id, std::move(partition));
+    }
+  });
+  const Alteration same{table->schema()};
+  Rewrite(SelectPartitions(table, changing), same, transaction.Write(name)).Run();
 }
 
 void RenameTable(Transaction& transaction, const TableName& name, const TableName& new_name) {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <string>
+#include <vector>
 
 #include "libstore/table/transaction.h"
 
@@ -32,6 +34,11 @@ bool NeedsRewrite(const TableSnapshot& table, const Alteration& alteration);
 // Writers that began under the old definition then conflict. After an Error, the transaction must
 // not commit. REQUIRES: it has locked the table, and has not changed it yet.
 void AlterTable(Transaction& transaction, const TableName& name, const Alteration& alteration);
+
+// Writes the rows and tombstones of these partitions, or of all if none is named, again into this
+// many buckets. REQUIRES: the transaction has locked the table.
+void RedistributePartitions(Transaction& transaction, const TableName& name,
+                            const std::vector<std::string>& partitions, uint32_t buckets);
 
 void RenameTable(Transaction& transaction, const TableName& name, const TableName& new_name);
 // Gives `other` the name of `table`, which takes the name of `other` or, without `swap`, is

@@ -158,6 +158,7 @@ void ReplacePartitions(Transaction& transaction, const TableName& table,
 
 bool ApplyRetention(Store& store, const TableName& table) {
   const std::unique_ptr<Transaction> transaction = store.Begin();
+  if (!IsPartitioned(*transaction->snapshot()->GetTable(table))) return false;
   CatalogTransaction& own = CatalogTransaction::From(*transaction);
   const int64_t now_micros = own.database().NowMicros();
   const std::string key = TableStateRecord::Key(GetTableId(own.draft(), table));

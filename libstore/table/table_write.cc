@@ -194,12 +194,13 @@ void TableWrite::Rebase(const StoredTable& latest) {
   if (latest.schema_version() != definition_.schema_version) FailAltered(name_);
   std::map<uint64_t, std::optional<PartitionRecord>> current;
   for (const Bucket& bucket : buckets_) {
-    if (bucket.write.empty() || current.contains(bucket.partition.id)) continue;
+    if (current.contains(bucket.partition.id)) continue;
     current[bucket.partition.id] = targets_.FindIn(latest.state(), latest.id(), bucket.partition);
   }
-  ForEachWrittenBucket([&](Bucket& bucket) {
-    const std::optional<PartitionRecord>& partition = current.at(bucket.partition.id);
-    if (partition) RebaseBucket(bucket, latest, *partition);
+  // Buckets whose rows all lost count too: the rows that beat them may be gone.
+  ParallelFor(buckets_.size(), [&](size_t i) {
+    const std::optional<PartitionRecord>& partition = current.at(buckets_[i].partition.id);
+    if (partition) RebaseBucket(buckets_[i], latest, *partition);
   });
 }
 
@@ -216,7 +217,7 @@ void TableWrite::RebaseBucket(Bucket& bucket, const StoredTable& latest,
       targets_.FailChanged(bucket.partition);
     }
   }
-  bucket.write.Rebase(before, now);
+  if (!bucket.write.empty()) bucket.write.Rebase(before, now);
 }
 
 void TableWrite::Publish(CatalogEdit& edit, uint64_t table_id) const {
