@@ -12,6 +12,7 @@
 #include "libstore/base/names.h"
 #include "libstore/compaction/compactor.h"
 #include "libstore/table/all_tables.h"
+#include "libstore/table/history.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
@@ -27,6 +28,7 @@ struct Request {
   CompactionOptions options;
   bool once = false;
   bool dry_run = false;
+  bool purge_history = false;
   std::chrono::milliseconds interval{1000};
   std::optional<std::string> metrics_file;
 };
@@ -147,6 +149,7 @@ class Service {
   }
 
   void Tidy() {
+    ExpireHistory(*store_, request_.tables, request_.purge_history);
     store_->Collect();
     WriteMetrics();
   }
@@ -205,6 +208,9 @@ void DeclareOptions(Tool& tool, Request& request) {
         request.options.purge_tombstones = true;
       },
       "also forget deleted keys, so that a late event can revive one; implies --full");
+  tool.AddFlag(
+      "--purge-history", [&request] { request.purge_history = request.once = true; },
+      "also drop the restore points, and dropped tables if no table is named; implies --once");
   tool.AddFlag("--dry-run", request.dry_run, "say what would be merged and why, and exit");
   tool.AddOption(
       "--max-rate", "SIZE_PER_S",
@@ -215,7 +221,6 @@ void DeclareOptions(Tool& tool, Request& request) {
       "wait this long when nothing is due (default: 1s)");
   tool.AddOption("--metrics-file", "F", request.metrics_file,
                  "keep Prometheus metrics in this file");
-  tool.Refuse({"--purge-history"});
 }
 
 }  // namespace

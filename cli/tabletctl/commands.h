@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Invocation {
   const ResultFormat* format = nullptr;  // Null unless --format is given.
   LayoutLimits limits = {};
   std::string output = {};
+  size_t backups_kept = 0;
+  std::optional<uint64_t> backup_number = {};
+  bool force = false;
   mutable ExitStatus status = ExitStatus::kDone;
 
   std::shared_ptr<const Snapshot> Read() const { return tool.OpenStore()->Read(); }
@@ -32,6 +36,13 @@ struct Invocation {
 void ListTables(const Invocation& invocation);
 void ListTablets(const Invocation& invocation);
 void ListRowsets(const Invocation& invocation);
+// history.cc
+void ListHistory(const Invocation& invocation);
+void RevertToVersion(const Invocation& invocation);
+void DeclareBackup(Command& command, Invocation& invocation);
+void MakeBackup(const Invocation& invocation);
+void DeclareRestore(Command& command, Invocation& invocation);
+void RestoreBackup(const Invocation& invocation);
 // stats.cc
 void ShowStatistics(const Invocation& invocation);
 std::vector<ResultColumn> StatisticsColumns();

@@ -75,6 +75,31 @@ constexpr Subcommand kSubcommands[] = {
      "look rows up by key; a composite key is a CSV row, and - reads stdin",
      "  tabletctl get orders 1001 1002\n  tabletctl get order_lines - < keys.csv\n",
      GetRows},
+    {"history",
+     {{"TABLE"}},
+     "list the versions of a table that are kept",
+     "  tabletctl history orders\n",
+     ListHistory},
+    {"revert",
+     {{"TABLE"}, {"VERSION"}},
+     "return a table to one of those versions, as a new commit",
+     "  tabletctl revert orders 41\n",
+     RevertToVersion,
+     false},
+    {"backup",
+     {{"DIR"}},
+     "add a backup to a directory, copying only the files that it lacks",
+     "  tabletctl backup /mnt/backups --keep 7\n",
+     MakeBackup,
+     false,
+     DeclareBackup},
+    {"restore",
+     {{"DIR"}},
+     "fill the database from a backup",
+     "  tabletctl --db new.stele restore /mnt/backups\n",
+     RestoreBackup,
+     false,
+     DeclareRestore},
 };
 
 std::string AllExamples() {
@@ -116,6 +141,6 @@ int main(int argc, char** argv) {
   Tool tool("tabletctl", "look at and look after the store", AllExamples());
   Invocation invocation{tool, {}};
   for (const Subcommand& subcommand : kSubcommands) Declare(subcommand, tool, invocation);
-  tool.Refuse({"history", "revert", "backup", "restore", "changes", "position"});
+  tool.Refuse({"changes", "position"});
   tool.Main(argc, argv, [&] { return Run(invocation); });
 }

@@ -4,6 +4,7 @@
 #include "libexec/plan/binder/bind_partitions.h"
 #include "libexec/session/statements.h"
 #include "libexec/session/write_rows.h"
+#include "libstore/table/history.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
@@ -91,7 +92,7 @@ StatementResult Execute(const ast::DropDatabase& drop, const StatementContext& c
   const ast::Identifier& name = drop.name;
   return ChangeCatalog(context, [&](Transaction& transaction) {
     if (drop.if_exists && !HasDatabase(transaction, name.text)) return false;
-    WithPlace(context.text, name.offset, [&] { transaction.DropDatabase(name.text); });
+    WithPlace(context.text, name.offset, [&] { DropDatabase(transaction, name.text, drop.force); });
     return true;
   });
 }
@@ -151,7 +152,10 @@ StatementResult Execute(const ast::DropTable& drop, const StatementContext& cont
   const TableName name = ResolveName(drop.table, context.scope);
   return ChangeCatalog(context, [&](Transaction& transaction) {
     if (drop.if_exists && !HasTableOrView(transaction, name)) return false;
-    WithPlace(context.text, drop.table.offset, [&] { transaction.DropTable(name); });
+    WithPlace(context.text, drop.table.offset, [&] {
+      if (drop.force) ForgetHistory(transaction, name);
+      transaction.DropTable(name);
+    });
     return true;
   });
 }

@@ -8,6 +8,7 @@
 #include "libstore/base/names.h"
 #include "libstore/column/value_text.h"
 #include "libstore/table/alter_table.h"
+#include "libstore/table/history.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
@@ -47,6 +48,7 @@ void ChangePartitions(const StatementText& text, const ast::PartitionChange& cha
   const TableName& name = table.name();
   const TableSchema& schema = table.schema();
   const auto here = [&](const auto& work) { WithPlace(text, change.offset, work); };
+  if (change.force) ForgetHistory(transaction, name);
   switch (change.kind) {
     case Kind::kAdd: {
       here([&] { RequirePartitioned(schema); });

@@ -48,6 +48,8 @@ StatementResult Execute(const ast::CreateView& create, const StatementContext& c
 StatementResult Execute(const ast::DropView& drop, const StatementContext& context);
 // alter_table.cc
 StatementResult Execute(const ast::AlterTable& alter, const StatementContext& context);
+// recover.cc
+StatementResult Execute(const ast::Recover& recover, const StatementContext& context);
 // show.cc
 StatementResult Execute(const ast::Show& show, const StatementContext& context);
 // set.cc

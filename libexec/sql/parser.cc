@@ -43,6 +43,7 @@ class StatementParser {
     if (in_.Accept("CREATE")) return ParseCreate();
     if (in_.Accept("ALTER")) return ParseAlterTable(in_, queries_);
     if (in_.Accept("DROP")) return ParseDrop();
+    if (in_.Accept("RECOVER")) return ParseRecover();
     if (in_.Accept("SHOW")) return ParseShow();
     if (in_.Accept("SET")) return ParseSet();
     if (in_.Accept("USE")) return ast::Use{in_.ExpectName("a database name")};
@@ -142,13 +143,12 @@ class StatementParser {
     return create;
   }
 
-  // FORCE asks that nothing be kept for recovery, and nothing is.
   Body ParseDrop() {
     if (in_.Accept("DATABASE") || in_.Accept("SCHEMA")) {
       ast::DropDatabase drop;
       drop.if_exists = AcceptIf("EXISTS");
       drop.name = in_.ExpectName("a database name");
-      if (!in_.Accept("CASCADE")) in_.Accept("FORCE");
+      if (!in_.Accept("CASCADE")) drop.force = in_.Accept("FORCE");
       if (in_.At("RESTRICT")) in_.Refuse(in_.offset(), "RESTRICT");
       return drop;
     }
@@ -163,8 +163,31 @@ class StatementParser {
     };
     in_.RefuseAny(kRefused);
     if (!is_table) return ast::DropView{std::move(name), if_exists};
-    in_.Accept("FORCE");
-    return ast::DropTable{std::move(name), if_exists};
+    return ast::DropTable{std::move(name), if_exists, in_.Accept("FORCE")};
+  }
+
+  ast::Recover ParseRecover() {
+    using Kind = ast::Recover::Kind;
+    ast::Recover recover;
+    if (in_.Accept("DATABASE") || in_.Accept("SCHEMA")) {
+      recover.kind = Kind::kDatabase;
+      recover.name = in_.ExpectName("a database name");
+    } else if (in_.Accept("PARTITION")) {
+      recover.kind = Kind::kPartition;
+      recover.name = in_.ExpectName("a partition name");
+    } else {
+      if (!in_.Accept("TABLE")) in_.Unexpected("DATABASE, TABLE or PARTITION");
+      recover.table = in_.ExpectObjectName();
+      recover.name = {recover.table.name, recover.table.offset};
+    }
+    if (in_.kind() == TokenKind::kNumber)
+      in_.Refuse(in_.offset(), "RECOVER by id", "name it alone");
+    if (in_.Accept("AS")) recover.new_name = in_.ExpectName("a new name").text;
+    if (recover.kind == Kind::kPartition) {
+      in_.Expect("FROM");
+      recover.table = in_.ExpectObjectName();
+    }
+    return recover;
   }
 
   bool AcceptFrom() { return in_.Accept("FROM") || in_.Accept("IN"); }

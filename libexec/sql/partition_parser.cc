@@ -191,7 +191,7 @@ void ParseReplace(TokenStream& in, ast::PartitionChange& change) {
   in.Expect("WITH TEMPORARY");
   if (!in.Accept("PARTITIONS")) in.Expect("PARTITION");
   change.new_names = ParseNames(in);
-  in.Accept("FORCE");
+  change.force = in.Accept("FORCE");
   if (in.Accept("PROPERTIES")) ParseProperties(in, change.item.properties);
 }
 
@@ -256,7 +256,7 @@ std::shared_ptr<const ast::PartitionChange> AcceptPartitionChange(TokenStream& i
         if (is_plural) in.Refuse(in.offset(), "dropping partitions by their values", "name them");
       }
       change->names = ParseNames(in);
-      in.Accept("FORCE");
+      change->force = in.Accept("FORCE");
       break;
     case Kind::kRename:
       change->names = {in.ExpectName("a partition name")};

@@ -53,6 +53,7 @@ struct PartitionChange {
   PartitionItem item;                 // To add, or the buckets to change to.
   std::vector<Identifier> names;      // None for MODIFY PARTITION (*).
   std::vector<Identifier> new_names;  // The new name, or the temporary partitions.
+  bool force = false;                 // Nothing is kept for recovery.
 };
 
 }  // namespace stele::ast

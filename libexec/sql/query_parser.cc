@@ -308,6 +308,7 @@ ast::TableExpressionPtr QueryParser::ParseTable(size_t& tables) {
     table = std::make_unique<ast::TableExpression>();
     table->source = in_.ExpectObjectName();
     table->partitions = AcceptPartitionNames(in_, table->temporary_partitions);
+    if (in_.Accept("FOR VERSION AS OF")) table->version = in_.ExpectCount("a version");
     table->offset = offset;
     ++tables;
   }

@@ -113,6 +113,7 @@ struct TableExpression {
   std::vector<Identifier> column_names;
   std::vector<Identifier> partitions;  // Empty: all that are not temporary.
   bool temporary_partitions = false;
+  std::optional<uint64_t> version;  // FOR VERSION AS OF.
 };
 
 struct SelectItem {

@@ -44,6 +44,7 @@ struct CreateDatabase {
 struct DropDatabase {
   Identifier name;
   bool if_exists = false;
+  bool force = false;
 };
 
 struct Use {
@@ -154,6 +155,15 @@ struct AlterTable {
 struct DropTable {
   ObjectName table;
   bool if_exists = false;
+  bool force = false;
+};
+
+struct Recover {
+  enum class Kind : uint8_t { kDatabase, kTable, kPartition };
+  Kind kind = Kind::kTable;
+  Identifier name;
+  ObjectName table;      // Not for kDatabase.
+  std::string new_name;  // Empty: the old one.
 };
 
 struct CreateView {
@@ -203,7 +213,7 @@ struct Set {
 struct Statement {
   std::variant<QueryStatement, Explain, Insert, Modify, Truncate, TransactionControl,
                CreateDatabase, DropDatabase, Use, CreateTable, CreateTableLike, CreateTableAs,
-               AlterTable, DropTable, CreateView, DropView, Show, Set>
+               AlterTable, DropTable, Recover, CreateView, DropView, Show, Set>
       body;
   size_t offset = 0;  // Of its first word.
 };

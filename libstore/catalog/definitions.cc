@@ -5,6 +5,7 @@
 
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/history_records.h"
 #include "libstore/catalog/partitions.h"
 #include "libstore/column/calendar.h"
 
@@ -197,6 +198,9 @@ std::vector<FileRecord> AllFiles(const CatalogState& state) {
   std::vector<FileRecord> files = LiveFiles(state, RowsetRecord::All(), TabletRecord::All());
   for (const RetiredRecord& retired : ScanRecords<RetiredRecord>(state, RetiredRecord::All())) {
     files.insert(files.end(), retired.files.begin(), retired.files.end());
+  }
+  for (const KeptFileRecord& kept : ScanRecords<KeptFileRecord>(state, KeptFileRecord::All())) {
+    if (!kept.is_live) files.push_back(kept.file);
   }
   return files;
 }

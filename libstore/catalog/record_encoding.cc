@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "libstore/base/error.h"
+#include "libstore/catalog/history_records.h"
 #include "libstore/catalog/records.h"
 
 namespace stele {
@@ -120,5 +121,13 @@ STELE_RECORD(RowsetRecord, first_version, last_version, created_micros, overlapp
 STELE_RECORD(StoredLabelRecord, fingerprint, version, expires_micros)
 STELE_RECORD(ExpiryRecord, label_key)
 STELE_RECORD(RetiredRecord, version, table_id, files)
+
+STELE_FIELDS(BackupRecord, number, version, created_micros)
+STELE_RECORD(BackupListRecord, backups)
+STELE_RECORD(HistoryRecord, ttl_seconds, points, newest_point, expired_point, bytes_live,
+             bytes_kept, reverted_at, forgotten_at)
+STELE_RECORD(RestorePointRecord, point, version, created_micros, cause, rows_live, bytes_kept)
+STELE_RECORD(KeptFileRecord, file, point, is_live)
+STELE_RECORD(DroppedRecord, version, table_id, database, table, view_names, views)
 
 }  // namespace stele

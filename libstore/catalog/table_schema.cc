@@ -7,6 +7,7 @@
 #include "libstore/base/names.h"
 #include "libstore/catalog/aggregation_names.h"
 #include "libstore/catalog/partition_rules.h"
+#include "libstore/catalog/undo_log.h"
 #include "libstore/column/calendar.h"
 
 namespace stele {
@@ -247,6 +248,7 @@ void TableSchema::Validate() const {
   ValidateOrder(*this);
   ValidateAggregations(*this);
   ValidateDistribution(*this);
+  HistorySeconds(*this);
   ValidatePositions(*this, partitioning.columns, "PARTITION BY");
   ValidatePartitioning(*this);
   if (sequence_column) ValidateSequence(*this, *sequence_column);

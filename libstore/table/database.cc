@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "libstore/base/error.h"
+#include "libstore/catalog/undo_log.h"
 #include "libstore/table/pending_files.h"
 #include "libstore/table/stored_transaction.h"
 #include "libstore/table/sweeper.h"
@@ -56,8 +57,16 @@ uint64_t Database::CommitFiles(PendingFiles& files,
   std::vector<RetiredRecord> retired;
   try {
     const uint64_t version = catalog_->Commit([&](CatalogEdit& edit) {
+      if (edit.Get(BackupListRecord::Key())) {
+        Fail(ErrorCode::kInvalid,
+             "{} is a backup, which can only be read; 'tabletctl restore' copies it to a database",
+             directory());
+      }
       changed = change(edit);
-      if (changed) files.ForgetCollected(edit);
+      if (changed) {
+        KeepHistory(edit, NowMicros());
+        files.ForgetCollected(edit);
+      }
       retired = ScanRecords<RetiredRecord>(edit, RetiredRecord::Of(edit.version()));
     });
     if (changed) files.MarkCommitted();

@@ -8,6 +8,7 @@
 #include "libstore/base/error.h"
 #include "libstore/catalog/partition_index.h"
 #include "libstore/catalog/partitions.h"
+#include "libstore/catalog/undo_log.h"
 #include "libstore/column/column_builder.h"
 #include "libstore/table/database.h"
 #include "libstore/table/key_probe.h"
@@ -206,7 +207,8 @@ TableLayout StoredTable::Layout() const {
   TableLayout layout;
   layout.version = contents_.version;
   layout.partitions = partitions().size();
-  layout.bytes_retained = database_.collector().PinnedBytes(state_, id_);
+  layout.bytes_retained =
+      database_.collector().PinnedBytes(state_, id_) + HistoryBytes(state_, id_);
   for (const PartitionRecord& partition : partitions()) {
     for (uint32_t bucket = 0; bucket < partition.buckets; ++bucket) {
       TabletInfo& tablet = layout.tablets.emplace_back(TabletOf(partition, bucket).Describe());

@@ -176,7 +176,8 @@ TEST_CASE("under random SIGKILL no load is lost, torn or doubled, and no lock or
     CHECK(file.file_size() != 0);
     stored_bytes += file.file_size();
   }
-  CHECK(stored_bytes == SumOf(Run(trial.Command("tabletctl", {"tablets", "--json"})).out, "bytes"));
+  const std::string tables = Run(trial.Command("tabletctl", {"tables", "--json"})).out;
+  CHECK(stored_bytes == SumOf(tables, "bytes") + SumOf(tables, "bytes_retained"));
 }
 
 TEST_CASE("a database whose creation is killed at any moment can be created again") {

@@ -134,7 +134,6 @@ TEST_CASE("SQL that other systems take is refused by name") {
       {"SELECT /*+ ORDERED */ a FROM t", "hints"},
       {"SELECT a FROM t, LATERAL (SELECT 1) u", "LATERAL"},
       {"SELECT a FROM t LATERAL VIEW explode(b) u AS c", "LATERAL"},
-      {"SELECT a FROM t FOR VERSION AS OF 3", "FOR VERSION AS OF"},
       {"SELECT a FROM numbers('number' = '3')", "table function numbers"},
       {"SELECT a INTO OUTFILE 'f' FROM t", "INTO"},
       {"SELECT * EXCEPT (a) FROM t", "* EXCEPT"},

@@ -34,6 +34,7 @@ struct Shape {
 
 TableSchema SchemaOf(Shape shape) {
   TableSchema schema;
+  schema.properties = {{"history.ttl_seconds", "0"}};
   const auto add = [&](std::string name, DataType type, Aggregation aggregation) -> ColumnSchema& {
     ColumnSchema& column = schema.columns.emplace_back();
     column.name = std::move(name);

@@ -29,6 +29,7 @@ TableSchema RowSchema(KeyModel model, uint32_t buckets, bool has_sequence) {
   schema.key = {0, 1};
   schema.bucket_columns = {0};
   schema.buckets = buckets;
+  schema.properties = {{"history.ttl_seconds", "0"}};
   if (has_sequence) schema.sequence_column = 2;
   return schema;
 }

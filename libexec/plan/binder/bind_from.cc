@@ -6,6 +6,7 @@
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/names.h"
+#include "libstore/table/history.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
@@ -50,10 +51,14 @@ QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
     const CommonTables* with = visible;
     while (with != nullptr && !with->tables.contains(name.name)) with = with->outer;
     if (with != nullptr) {
+      if (table.version) {
+        FailAt(name.offset, ErrorCode::kInvalid, "{} is not a stored table, so it has no versions",
+               QuoteForMessage(name.name));
+      }
       relation = ReadCommonTable(with->tables.at(name.name));
     } else {
       const TableName stored{name.database.empty() ? database_ : name.database, name.name};
-      relation = BindStored(stored, name.offset, alias, visible);
+      relation = BindStored(stored, name.offset, alias, visible, table.version);
       if (table.alias.empty()) database = stored.database;
     }
     if (!table.partitions.empty()) {
@@ -88,7 +93,7 @@ Relation QueryBinder::BindStored(const ast::ObjectName& name) {
 }
 
 Relation QueryBinder::BindStored(const TableName& name, size_t offset, const std::string& alias,
-                                 const CommonTables* with) {
+                                 const CommonTables* with, std::optional<uint64_t> version) {
   std::shared_ptr<const TableSnapshot> table;
   std::optional<ViewDefinition> view;
   try {
@@ -109,6 +114,7 @@ Relation QueryBinder::BindStored(const TableName& name, size_t offset, const std
     }
     FailAt(offset, error.code(), "{}", error.what());
   }
+  if (version) table = At(offset, [&] { return TableAsOf(snapshot().GetTable(name), *version); });
   if (view) return ExpandView(name, *view, offset);
 
   Relation relation;

@@ -167,7 +167,7 @@ class QueryBinder {
   const Snapshot& snapshot();
   Source BindTable(const ast::TableExpression& table, const Surroundings& outer);
   Relation BindStored(const TableName& name, size_t offset, const std::string& alias,
-                      const CommonTables* with);
+                      const CommonTables* with, std::optional<uint64_t> version = {});
   Relation ExpandView(const TableName& name, const ViewDefinition& view, size_t offset);
   static Source AsSource(Relation relation, const std::string& database, const std::string& table);
 
