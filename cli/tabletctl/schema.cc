@@ -22,14 +22,17 @@ std::string ColumnsJson(const TableSchema& schema) {
                        {"nullable", DataType::Boolean()},
                        TextColumn("default"),
                        TextColumn("aggregation"),
+                       TextColumn("computed"),
                        TextColumn("comment")});
   for (const ColumnSchema& column : schema.columns) {
     const std::optional<std::string> default_text = DefaultText(column);
     const std::string aggregation(AggregationName(column.aggregation));
+    const std::string computed = ComputedText(column);
     columns.AddRow(
         {Value::Integer(column.id), Value::Text(column.name), Value::Text(ToString(column.type)),
          Value::Integer(column.nullable), default_text ? Value::Text(*default_text) : Value(),
-         aggregation.empty() ? Value() : Value::Text(aggregation), Value::Text(column.comment)});
+         aggregation.empty() ? Value() : Value::Text(aggregation),
+         computed.empty() ? Value() : Value::Text(computed), Value::Text(column.comment)});
   }
   return Invocation::ToJson(columns);
 }

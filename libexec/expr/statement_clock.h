@@ -17,6 +17,8 @@ class StatementClock {
 
   // Microseconds since 1970 in UTC: the innermost clock's instant, or with none the system's.
   static int64_t Now();
+  // How often this thread has called Now(), which tells whether some binding depended on the time.
+  static uint64_t Readings();
 
  private:
   std::optional<int64_t> outer_;

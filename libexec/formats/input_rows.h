@@ -17,10 +17,12 @@ struct InputColumn {
   bool nullable = true;
   std::optional<Value> fallback;  // For input that lacks the column; nothing if it must be there.
   bool is_key = false;
-  bool may_be_kept = false;  // A row that lacks it leaves the stored value as it is.
-  bool is_unused = false;    // It need not be there, and is not read.
+  bool may_be_kept = false;   // A row that lacks it leaves the stored value as it is.
+  bool is_unused = false;     // It need not be there, and is not read.
+  bool is_generated = false;  // The write computes it, so it is unused as well.
+  bool is_numbered = false;   // The write numbers the rows that lack it.
 
-  bool is_optional() const { return may_be_kept || is_unused; }
+  bool is_optional() const { return may_be_kept || is_unused || is_numbered; }
 };
 
 // The columns that an input's rows must fill.

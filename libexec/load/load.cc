@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 
+#include "libexec/expr/statement_clock.h"
 #include "libexec/formats/csv/reader.h"
 #include "libexec/load/fingerprint.h"
 #include "libexec/load/overwrite_where.h"
+#include "libexec/operators/computed_columns.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/computed_column.h"
 #include "libstore/catalog/merge_condition.h"
 #include "libstore/compaction/compactor.h"
 #include "libstore/table/change_marks.h"
@@ -104,12 +106,10 @@ void CheckRequest(const LoadRequest& request) {
   }
 }
 
-InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request) {
+InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request, int64_t now_micros) {
   InputTarget target;
   target.ignore_new_columns = request.ignore_new_columns;
   target.default_missing_columns = request.default_missing_columns;
-  const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
-      std::chrono::system_clock::now().time_since_epoch());
   for (size_t i = 0; i < schema.columns.size(); ++i) {
     const ColumnSchema& column = schema.columns[i];
     // One constant in these would make rows replace, or lose to, rows that they should not.
@@ -118,12 +118,18 @@ InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request) {
          column.default_kind == DefaultKind::kNone) ||
         (schema.sequence_column == i && column.default_kind != DefaultKind::kCurrentTimestamp);
     target.columns.push_back({column.name, column.type, column.nullable,
-                              must_be_given ? std::nullopt : column.DefaultAt(now.count())});
+                              must_be_given ? std::nullopt : column.DefaultAt(now_micros)});
     InputColumn& input = target.columns.back();
     input.is_key = schema.is_keyed() && std::ranges::count(schema.key, i) != 0;
     input.may_be_kept =
         !input.is_key && (request.partial || (request.deletes && schema.sequence_column == i));
     input.is_unused = request.deletes && !input.is_key && !input.may_be_kept;
+    input.is_generated = !column.generated_as.empty();
+    input.is_unused |= input.is_generated;
+    // A number that is a key cannot be left to the write where it must name a stored row.
+    input.is_numbered =
+        column.auto_increment_start && !(input.is_key && (request.partial || request.deletes));
+    input.nullable |= input.is_generated || input.is_numbered;
     if (input.is_optional()) input.fallback = input.fallback.value_or(Value());
   }
   target.takes_delete_marker = !request.deletes;
@@ -169,7 +175,7 @@ class Loader {
     if (request_.partial) RequirePartialUpdates(table_->schema(), request_.table);
     if (request_.deletes) RequireDeletesByKey(table_->schema(), request_.table);
     merge_condition_ = FindMergeCondition(table_->schema(), request_.merge_condition);
-    const InputTarget target = TargetFor(table_->schema(), request_);
+    const InputTarget target = TargetFor(table_->schema(), request_, now_micros_);
     if (request_.label) {
       if (const auto earlier = transaction_->FindLabel(request_.table, *request_.label)) {
         FingerprintInputs();
@@ -213,14 +219,18 @@ class Loader {
 
   LoadResult ReadInputs(const InputTarget& target) {
     TableWriter* const writer = request_.dry_run ? nullptr : &StartWrite();
+    ComputedColumns computed(
+        *transaction_, table_,
+        {.now_micros = now_micros_, .partial = request_.partial, .dry_run = request_.dry_run});
     LoadResult result;
     uint64_t earlier_batches = 0;
-    const BatchSink sink = [&](uint64_t position, const InputBatch& rows) {
-      if (overwritten_) overwritten_->RequireInside(rows);
-      RowChanges changes{rows.deletes, rows.omitted};
+    const BatchSink sink = [&](uint64_t position, InputBatch rows) {
+      RowChanges changes{std::move(rows.deletes), std::move(rows.omitted)};
       if (request_.deletes) {
         changes.deletes = Column::Repeat(Physical::kInt64, Value::Integer(1), rows.rows);
       }
+      computed.Fill(rows, changes);
+      if (overwritten_) overwritten_->RequireInside(rows);
       if (writer != nullptr) {
         writer->Append(earlier_batches + position, rows, changes);
       } else {
@@ -244,6 +254,7 @@ class Loader {
       result.warnings.insert(result.warnings.end(), summary.warnings.begin(),
                              summary.warnings.end());
     }
+    computed.Finish();
     return result;
   }
 
@@ -274,6 +285,7 @@ class Loader {
   LoadProgress& progress_;
   std::unique_ptr<Transaction> transaction_;
   std::shared_ptr<const TableSnapshot> table_;
+  const int64_t now_micros_ = StatementClock::Now();
   std::optional<size_t> merge_condition_;
   InputFingerprint fingerprint_;
   std::optional<OverwrittenRows> overwritten_;

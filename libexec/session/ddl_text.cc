@@ -31,6 +31,11 @@ std::string ColumnList(const TableSchema& schema, const std::vector<size_t>& pos
   return NameList(names);
 }
 
+std::string CurrentTimestampSql(const ColumnSchema& column) {
+  if (column.type.scale == 0) return "CURRENT_TIMESTAMP";
+  return fmt::format("CURRENT_TIMESTAMP({})", column.type.scale);
+}
+
 std::string ColumnSql(const ColumnSchema& column) {
   std::string sql = fmt::format("{} {}", QuoteName(column.name), ToString(column.type));
   if (column.aggregation != Aggregation::kNone) {
@@ -43,6 +48,7 @@ std::string ColumnSql(const ColumnSchema& column) {
                            ? QuoteText(*text)
                            : *text);
   }
+  if (const std::string text = ComputedText(column); !text.empty()) sql += " " + text;
   if (!column.comment.empty()) sql += fmt::format(" COMMENT {}", QuoteText(column.comment));
   return sql;
 }
@@ -113,6 +119,14 @@ std::string KeyModelName(KeyModel model) {
   return "DUPLICATE";
 }
 
+std::string ComputedText(const ColumnSchema& column) {
+  if (const auto start = column.auto_increment_start) {
+    return start == 1 ? "AUTO_INCREMENT" : fmt::format("AUTO_INCREMENT({})", *start);
+  }
+  if (!column.generated_as.empty()) return "GENERATED ALWAYS AS " + column.generated_as;
+  return column.on_update_current_timestamp ? "ON UPDATE " + CurrentTimestampSql(column) : "";
+}
+
 std::optional<std::string> DefaultText(const ColumnSchema& column) {
   switch (column.default_kind) {
     case DefaultKind::kValue:
@@ -120,8 +134,7 @@ std::optional<std::string> DefaultText(const ColumnSchema& column) {
       if (column.type.is_opaque()) return ToString(column.type) + "_EMPTY";
       return ToText(column.default_value, column.type);
     case DefaultKind::kCurrentTimestamp:
-      if (column.type.scale == 0) return "CURRENT_TIMESTAMP";
-      return fmt::format("CURRENT_TIMESTAMP({})", column.type.scale);
+      return CurrentTimestampSql(column);
     case DefaultKind::kCurrentDate:
       return "CURRENT_DATE";
     case DefaultKind::kNone:

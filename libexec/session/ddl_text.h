@@ -19,5 +19,7 @@ std::string CreateViewSql(const std::string& name, const ViewDefinition& view,
 std::string KeyModelName(KeyModel model);
 // Unquoted; nothing when the default is NULL or there is none.
 std::optional<std::string> DefaultText(const ColumnSchema& column);
+// Its AUTO_INCREMENT, AS or ON UPDATE clause, of which it has at most one; else empty.
+std::string ComputedText(const ColumnSchema& column);
 
 }  // namespace stele

@@ -1,3 +1,4 @@
+#include "libexec/operators/computed_columns.h"
 #include "libexec/plan/plan_tree.h"
 #include "libexec/session/write_rows.h"
 
@@ -51,10 +52,16 @@ StatementResult Execute(const ast::Insert& insert, const StatementContext& conte
   const auto write = [&](Transaction& transaction) {
     BoundInsert bound = Bind(insert, context, transaction);
     TableWriter& writer = transaction.Write(bound.table, OptionsOf(insert.target, bound));
-    return RunWritePlan(context, bound.plan, [&](uint64_t position, Batch rows) {
-      const RowChanges changes = bound.changes.TakeFrom(rows);
+    ComputedColumns computed(
+        transaction, bound.target,
+        {.now_micros = context.scope.now_micros, .partial = bound.changes.is_partial});
+    const uint64_t count = RunWritePlan(context, bound.plan, [&](uint64_t position, Batch rows) {
+      RowChanges changes = bound.changes.TakeFrom(rows);
+      computed.Fill(rows, changes);
       writer.Append(position, rows, changes);
     });
+    computed.Finish();
+    return count;
   };
   return WriteRows(context, insert.table, write, insert.target.label);
 }

@@ -1,4 +1,5 @@
 // UPDATE, DELETE and TRUNCATE.
+#include "libexec/operators/computed_columns.h"
 #include "libexec/plan/binder/bind_modify.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/session/write_rows.h"
@@ -26,13 +27,18 @@ StatementResult Execute(const ast::Modify& modify, const StatementContext& conte
                                             ? WriteOptions::Basis::kWholeTable
                                             : WriteOptions::Basis::kSameKeys};
     TableWriter& writer = transaction.Write(bound.table->name(), options);
-    return RunWritePlan(context, bound.plan, [&](uint64_t position, const Batch& rows) {
+    ComputedColumns computed(transaction, bound.table, {.now_micros = scope.now_micros});
+    const uint64_t count = RunWritePlan(context, bound.plan, [&](uint64_t position, Batch rows) {
       RowChanges changes;
       if (modify.is_delete()) {
         changes.deletes = Column::Repeat(Physical::kInt64, Value::Integer(1), rows.rows);
+      } else {
+        computed.Fill(rows, changes);
       }
       writer.Append(position, rows, changes);
     });
+    computed.Finish();
+    return count;
   });
 }
 

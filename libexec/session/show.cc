@@ -78,14 +78,17 @@ ResultTable ShowColumns(const ast::Show& show, const StatementContext& context) 
     if (column.hidden && !context.scope.IsOn("show_hidden_columns")) continue;
     const bool is_key = std::find(schema.key.begin(), schema.key.end(), i) != schema.key.end();
     const std::optional<std::string> default_text = DefaultText(column);
+    std::string extra(schema.sequence_column == i ? "SEQUENCE"
+                                                  : AggregationName(column.aggregation));
+    if (const std::string text = ComputedText(column); !text.empty()) {
+      extra += (extra.empty() ? "" : " ") + text;
+    }
     std::vector<Value> row{Value::Text(column.name),
                            Value::Text(ToString(column.type)),
                            Value::Text(column.nullable ? "YES" : "NO"),
                            Value::Text(is_key ? "true" : "false"),
                            default_text ? Value::Text(*default_text) : Value(),
-                           Value::Text(schema.sequence_column == i
-                                           ? "SEQUENCE"
-                                           : std::string(AggregationName(column.aggregation)))};
+                           Value::Text(extra)};
     if (show.full) row.push_back(Value::Text(column.comment));
     result.AddRow(row);
   }

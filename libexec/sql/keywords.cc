@@ -209,7 +209,8 @@ constexpr Refusal kRefusedClauses[] = {
     {"TIMESTAMPDIFF", "", "datediff() counts days"},
     {"WITHIN GROUP"},
     // Tables.
-    {"AUTO_INCREMENT"},
+    {"AUTO_INCREMENT", "AUTO_INCREMENT as a table option",
+     "write AUTO_INCREMENT(start) on the column"},
     {"CHARACTER SET", "", "text is always UTF-8"},
     {"CHARSET", "", "text is always UTF-8"},
     {"CHECK (", "CHECK"},
@@ -218,8 +219,6 @@ constexpr Refusal kRefusedClauses[] = {
     {"DEFAULT CHARACTER SET", "", "text is always UTF-8"},
     {"DEFAULT CHARSET", "", "text is always UTF-8"},
     {"FOREIGN KEY"},
-    {"GENERATED", "a generated column"},
-    {"ON UPDATE"},
     {"QUANTILE_UNION", "the aggregation type QUANTILE_UNION"},
     {"REFERENCES"},
     {"ROLLUP (", "ROLLUP"},

@@ -57,6 +57,10 @@ struct ColumnDefinition {
   Aggregation aggregation = Aggregation::kNone;
   std::optional<bool> nullable;
   ExpressionPtr default_value;
+  std::optional<int64_t> auto_increment_start;
+  ExpressionPtr generated;
+  std::string generated_text;
+  ExpressionPtr on_update;
   std::string comment;
 };
 

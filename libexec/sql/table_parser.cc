@@ -1,6 +1,8 @@
 #include "libexec/sql/table_parser.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <utility>
 
 #include "libexec/sql/partition_parser.h"
@@ -20,9 +22,21 @@ constexpr std::pair<std::string_view, Model> kKeyModels[] = {{"DUPLICATE", Model
 
 // These words mean a refused feature only at their own place in the statement.
 constexpr Refusal kRefusedColumnOptions[] = {
-    {"AS", "a generated column"},
+    {"VIRTUAL", "a VIRTUAL column", "remove the word; generated columns are stored"},
     {"GENERIC", "the aggregation type GENERIC"},
 };
+
+// Adds no second pair, so that a definition reads the same however often it is restated.
+std::string Parenthesized(const std::string& sql) {
+  const StatementText text{sql};
+  TokenStream in(text);
+  int depth = 0;
+  do {
+    const std::string_view token = in.Take();
+    depth += int{token == "("} - int{token == ")"};
+  } while (depth > 0);
+  return sql.starts_with('(') && in.kind() == TokenKind::kEnd ? sql : "(" + sql + ")";
+}
 
 class TableParser {
  public:
@@ -139,10 +153,42 @@ class TableParser {
       SetKey(Model::kPrimary, {column.name}, offset);
     } else if (in_.Accept("KEY")) {
       marked_keys_.push_back(column.name);
+    } else if (in_.Accept("AUTO_INCREMENT")) {
+      Once(column.auto_increment_start.has_value(), "AUTO_INCREMENT", offset);
+      column.auto_increment_start = in_.Accept("(") ? ParseFirstNumber() : 1;
+    } else if (in_.Accept("ON UPDATE")) {
+      Once(column.on_update != nullptr, "ON UPDATE", offset);
+      column.on_update = expressions_.ParseExpression(Precedence::kBitOr);
+    } else if (in_.At("GENERATED") || in_.At("AS")) {
+      Once(column.generated != nullptr, "AS", offset);
+      ParseGenerated(column);
     } else {
       return false;
     }
     return true;
+  }
+
+  int64_t ParseFirstNumber() {
+    const size_t offset = in_.offset();
+    const uint64_t start = in_.ExpectCount("the first number");
+    if (start > uint64_t{std::numeric_limits<int64_t>::max()}) {
+      in_.FailAt(offset, ErrorCode::kInvalid, "the first number must fit a BIGINT");
+    }
+    in_.Expect(")");
+    return static_cast<int64_t>(start);
+  }
+
+  // StarRocks writes the expression without parentheses.
+  void ParseGenerated(ast::ColumnDefinition& column) {
+    if (in_.Accept("GENERATED")) in_.Expect("ALWAYS");
+    if (in_.At("AS IDENTITY")) {
+      in_.Refuse(in_.offset(), "an IDENTITY column", "write AUTO_INCREMENT");
+    }
+    in_.Expect("AS");
+    const size_t begin = in_.offset();
+    column.generated = expressions_.ParseExpression(Precedence::kBitOr);
+    column.generated_text = Parenthesized(expressions_.PortableTextFrom(begin));
+    in_.Accept("STORED");
   }
 
   void ParseClauses() {

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "libstore/base/error.h"
+#include "libstore/catalog/auto_increment_record.h"
 #include "libstore/catalog/history_records.h"
 #include "libstore/catalog/records.h"
 
@@ -109,6 +110,7 @@ STELE_FIELDS(FileRecord, name, bytes, rows, tombstones)
 STELE_FIELDS(DeleteLayerRecord, file, first_version, last_version)
 
 STELE_RECORD(CountersRecord, next_id, segments_retired_at)
+STELE_RECORD(AutoIncrementRecord, next)
 STELE_RECORD(DatabaseRecord, version)
 STELE_RECORD(NameRecord, table_id, view)
 STELE_RECORD(TableRecord, schema, schema_version, next_column_id)

@@ -1,6 +1,7 @@
 #include <initializer_list>
 
 #include "libstore/base/error.h"
+#include "libstore/catalog/auto_increment_record.h"
 #include "libstore/catalog/records.h"
 
 namespace stele {
@@ -29,6 +30,8 @@ KeyRange NameRecord::Of(const std::string& database) {
 
 std::string TableRecord::Key(uint64_t table_id) { return MakeKey('t', {table_id}); }
 std::string TableStateRecord::Key(uint64_t table_id) { return MakeKey('s', {table_id}); }
+
+std::string AutoIncrementRecord::Key(uint64_t table_id) { return MakeKey('i', {table_id}); }
 
 std::string PartitionRecord::Key(uint64_t table_id, uint64_t partition_id) {
   return MakeKey('p', {table_id, partition_id});

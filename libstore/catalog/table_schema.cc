@@ -197,6 +197,50 @@ void ValidateSequence(const TableSchema& schema, size_t position) {
   }
 }
 
+// Empty if the column breaks no rule of AUTO_INCREMENT, generated columns or ON UPDATE.
+std::string_view BrokenRuleOfComputed(const TableSchema& schema, size_t position) {
+  const ColumnSchema& column = schema.columns[position];
+  const bool is_generated = !column.generated_as.empty();
+  if (column.on_update_current_timestamp) {
+    if (column.type.id != TypeId::kDateTime) return "has ON UPDATE, so it must be a DATETIME";
+    if (!schema.is_keyed() || schema.model == KeyModel::kAggregate ||
+        Contains(schema.key, position)) {
+      return "has ON UPDATE, which is for the value columns of a UNIQUE or PRIMARY KEY table";
+    }
+    if (is_generated) return "is generated, so it cannot have ON UPDATE";
+  }
+  if (column.auto_increment_start) {
+    if (column.type.id != TypeId::kBigInt || column.nullable) {
+      return "is AUTO_INCREMENT, so it must be BIGINT NOT NULL";
+    }
+    if (*column.auto_increment_start < 0) return "cannot start AUTO_INCREMENT below 0";
+    if (is_generated) return "cannot be both generated and AUTO_INCREMENT";
+    if (schema.model == KeyModel::kAggregate)
+      return "cannot be AUTO_INCREMENT in an AGGREGATE table";
+  } else if (!is_generated) {
+    return "";
+  }
+  if (column.default_kind != DefaultKind::kNone) {
+    return "is generated or AUTO_INCREMENT, so it cannot have a DEFAULT";
+  }
+  if (schema.sequence_column == position) {
+    return "is generated or AUTO_INCREMENT, so it cannot be the sequence column";
+  }
+  return "";
+}
+
+void ValidateComputed(const TableSchema& schema) {
+  size_t numbered = 0;
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    std::string_view rule = BrokenRuleOfComputed(schema, i);
+    if (schema.columns[i].auto_increment_start && ++numbered > 1) {
+      rule = "is a second AUTO_INCREMENT column, and a table has at most one";
+    }
+    if (rule.empty()) continue;
+    Fail(ErrorCode::kInvalid, "column {} {}", QuoteForMessage(schema.columns[i].name), rule);
+  }
+}
+
 }  // namespace
 
 void ValidateName(std::string_view kind, std::string_view name) {
@@ -247,6 +291,7 @@ void TableSchema::Validate() const {
   ValidateKey(*this);
   ValidateOrder(*this);
   ValidateAggregations(*this);
+  ValidateComputed(*this);
   ValidateDistribution(*this);
   HistorySeconds(*this);
   ValidatePositions(*this, partitioning.columns, "PARTITION BY");

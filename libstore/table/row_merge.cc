@@ -9,6 +9,7 @@
 
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/computed_column.h"
 #include "libstore/column/column_builder.h"
 #include "libstore/column/ordering.h"
 #include "libstore/column/value_text.h"
@@ -17,11 +18,6 @@
 
 namespace stele {
 namespace {
-
-// The writer computes these for every row, in case its key is new.
-bool IsComputed(const ColumnSchema& column) {
-  return column.auto_increment_start || !column.generated_as.empty();
-}
 
 // A column's values in one flat column: the changes', its default, the time, and some stored rows'.
 class Candidates {
@@ -39,14 +35,9 @@ class Candidates {
     ColumnBuilder constants(column.type.physical());
     // A column with no default is never asked for one.
     constants.Append(column.DefaultAt(now_micros).value_or(changes.ValueAt(0)));
-    constants.Append(column.on_update_current_timestamp ? TimeFor(column, now_micros)
+    constants.Append(column.on_update_current_timestamp ? UpdateTimeOf(column, now_micros)
                                                         : changes.ValueAt(0));
     return Concatenate(std::array{changes, constants.Finish(), stored});
-  }
-
-  static Value TimeFor(ColumnSchema column, int64_t now_micros) {
-    column.default_kind = DefaultKind::kCurrentTimestamp;
-    return column.DefaultAt(now_micros).value_or(Value());
   }
 
  private:
@@ -79,6 +70,7 @@ class RowMerger {
     for (size_t c = 0; c < schema_.columns.size(); ++c) {
       const ColumnSchema& column = schema_.columns[c];
       if (!IsComputed(column) && !column.DefaultAt(now_micros_)) required_.push_back(c);
+      if (!column.generated_as.empty()) generated_.push_back(c);
     }
   }
 
@@ -107,6 +99,13 @@ class RowMerger {
     uint32_t condition = 0;  // Among conditions_.
   };
 
+  // Generated values were computed from the writer's reading of the clock, so that one is stored.
+  bool BringsDefault(const ColumnSchema& column) const {
+    const bool is_clock = column.default_kind == DefaultKind::kCurrentTimestamp ||
+                          column.default_kind == DefaultKind::kCurrentDate;
+    return IsComputed(column) || (is_clock && !generated_.empty());
+  }
+
   bool HasStoredRow(uint32_t key) const {
     const StoredRows::Source* const source = stored_.SourceOf(key);
     return source != nullptr && !source->file.tombstones;
@@ -117,7 +116,7 @@ class RowMerger {
     const ColumnSchema& column = schema_.columns[c];
     default_rank_ = RankOf(column.DefaultAt(now_micros_).value_or(Value()));
     if (column.on_update_current_timestamp) {
-      update_rank_ = RankOf(Candidates::TimeFor(column, now_micros_));
+      update_rank_ = RankOf(UpdateTimeOf(column, now_micros_));
     }
     std::vector<std::optional<SequenceRank>> highest;
     Array<uint32_t> open;
@@ -220,14 +219,14 @@ class RowMerger {
     if (!marks_.Omits(change, c)) return RankAt(input_.columns[c], change);
     if (marks_.Deletes(change)) return state.rank;
     if (state.has_row || state.rank) return std::max(state.rank, update_rank_);
-    return IsComputed(schema_.columns[c]) ? RankAt(input_.columns[c], change) : default_rank_;
+    return BringsDefault(schema_.columns[c]) ? RankAt(input_.columns[c], change) : default_rank_;
   }
 
   uint32_t NextCondition(const KeyState& state, uint32_t change) const {
     const size_t c = options_.merge_condition.value();
     const ColumnSchema& column = schema_.columns[c];
     if (!marks_.Omits(change, c)) return change;
-    if (!state.has_row) return IsComputed(column) ? change : candidates_.of_default();
+    if (!state.has_row) return BringsDefault(column) ? change : candidates_.of_default();
     return column.on_update_current_timestamp ? candidates_.of_now() : state.condition;
   }
 
@@ -243,6 +242,13 @@ class RowMerger {
       Fail(ErrorCode::kBadInput,
            "a partial update adds key {}, but column {} is NOT NULL and has no default; give it a "
            "value",
+           DescribeKey(state.key), QuoteForMessage(schema_.columns[c].name));
+    }
+    for (const size_t c : generated_) {
+      if (schema_.columns[c].nullable || !input_.columns[c].IsNull(change)) continue;
+      Fail(ErrorCode::kBadInput,
+           "a partial update adds key {}, but generated column {} is NOT NULL and would be NULL; "
+           "give its inputs",
            DescribeKey(state.key), QuoteForMessage(schema_.columns[c].name));
     }
   }
@@ -298,7 +304,7 @@ class RowMerger {
         picks[row] = candidates_.of_stored(stored_keys.size());
         stored_keys.push_back(row_keys_[row]);
       } else {
-        picks[row] = IsComputed(column) ? changes[0] : candidates_.of_default();
+        picks[row] = BringsDefault(column) ? changes[0] : candidates_.of_default();
       }
     }
     return Candidates::Join(column, input_.columns[c], stored_.Read(c, stored_keys), now_micros_)
@@ -343,6 +349,7 @@ class RowMerger {
   const int64_t now_micros_;
   const bool folds_;
   const Candidates candidates_;
+  std::vector<size_t> generated_;
   std::vector<size_t> required_;  // The columns that a new key must be given.
 
   SequenceRank default_rank_;

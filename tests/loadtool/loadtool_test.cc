@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include <csignal>
+#include <future>
 #include <list>
 
 #include "tests/support/process.h"
@@ -272,6 +273,8 @@ TEST_CASE_FIXTURE(Fixture, "a merge condition keeps older rows out") {
 TEST_CASE_FIXTURE(Fixture, "SHOW CREATE TABLE recreates every way of merging rows") {
   for (const std::string definition :
        {"(k INT, n INT SUM DEFAULT '1', s STRING REPLACE_IF_NOT_NULL)",
+        "(k BIGINT AUTO_INCREMENT(7), g INT AS (k2) + (1), k2 INT, at DATETIME(3) ON UPDATE "
+        "CURRENT_TIMESTAMP) UNIQUE KEY (k)",
         "(k INT, v INT) PRIMARY KEY (k) ORDER BY (v) PROPERTIES ('merge_condition' = 'v')",
         "(k INT) UNIQUE KEY (k) PROPERTIES ('function_column.sequence_type' = 'datetime(3)')"}) {
     const auto describe = [&](const Arguments& flags) {
@@ -285,6 +288,37 @@ TEST_CASE_FIXTURE(Fixture, "SHOW CREATE TABLE recreates every way of merging row
     CHECK(describe({"--json"}) == json);
     Sql("DROP TABLE t");
   }
+}
+
+TEST_CASE_FIXTURE(Fixture, "loads number their rows and compute generated columns") {
+  Sql("CREATE TABLE t (k INT, id BIGINT AUTO_INCREMENT, a INT DEFAULT 5, b INT, sum INT AS (a + b))"
+      " UNIQUE KEY (k)");
+  const auto rows = [&] { return Sql("SELECT * FROM t ORDER BY k"); };
+  CHECK(Load({"t", "--dry-run"}, "k,a,b\n1,1,1\n").status == 0);
+  CHECK(Load({"t"}, "k,a,b\n1,1,1\n").status == 0);
+  CHECK(Load({"t"}, "2,2,2\n").status == 0);
+  CHECK(Has(Load({"t"}, "k,id,a,b,sum\n3,,3,3,99\n").err, "column sum is generated"));
+  CHECK(Load({"t"}, "4,10,4,4\n").status == 0);
+  CHECK(rows() == "1,1,1,1,2\n2,2,2,2,4\n3,3,3,3,6\n4,10,4,4,8\n");
+
+  CHECK(Has(Load({"t", "--partial"}, "k,a\n1,7\n").err, "give all of its inputs or none"));
+  CHECK(Load({"t", "--partial", "--keep", "~"}, "k,a,b\n1,7,7\n2,~,~\n").status == 0);
+  CHECK(Load({"t", "--delete"}, "3\n4\n").status == 0);
+  CHECK(rows() == "1,1,7,7,14\n2,2,2,2,4\n");
+
+  // Processes that load at once, each in many batches, share no number.
+  Sql("CREATE TABLE n (id BIGINT AUTO_INCREMENT, k INT, note STRING)");
+  const std::string input = File("n.csv", ManyRows(100'000));
+  std::vector<std::future<ProcessResult>> loads;
+  for (int i = 0; i < 3; ++i) {
+    loads.push_back(std::async(std::launch::async, [&] { return Load({"n", input}); }));
+  }
+  for (auto& load : loads) CHECK(load.get().status == 0);
+  CHECK(Sql("SELECT count(DISTINCT id) FROM n") == "300000\n");
+
+  Sql("CREATE TABLE quiet LIKE n");
+  for (int i = 0; i < 2; ++i) CHECK(Load({"quiet", input}).status == 0);
+  CHECK(Sql("SELECT count(DISTINCT id), min(id), max(id) FROM quiet") == "200000,1,200000\n");
 }
 
 TEST_CASE_FIXTURE(Fixture, "wrong usage exits 2, and other failures name what is missing") {

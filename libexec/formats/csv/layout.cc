@@ -363,13 +363,17 @@ class LayoutFinder {
     return std::ranges::any_of(columns_, &InputColumn::is_optional);
   }
 
-  // Where some columns are unused, rows may hold just the key's, or just those that are used.
+  // Rows may hold just the columns that are used, with or without a numbered one. Those that
+  // delete may hold just the key's.
   std::vector<size_t> ShortListOf(size_t fields) const {
-    if (std::ranges::none_of(columns_, &InputColumn::is_unused)) return {};
-    for (const bool only_key : {true, false}) {
+    if (fields >= columns_.size() || target_.default_missing_columns) return {};
+    const bool deletes = !target_.takes_delete_marker;
+    for (const bool shortest : {true, false}) {
       std::vector<size_t> list;
       for (size_t c = 0; c < columns_.size(); ++c) {
-        if (only_key ? columns_[c].is_key : !columns_[c].is_unused) list.push_back(c);
+        const InputColumn& column = columns_[c];
+        const bool is_needed = deletes ? column.is_key : !column.is_numbered;
+        if (!column.is_unused && (is_needed || !shortest)) list.push_back(c);
       }
       if (list.size() == fields) return list;
     }

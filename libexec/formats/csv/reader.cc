@@ -29,6 +29,12 @@ class ParallelReader {
     ParallelFor(small ? 1 : ThreadCount(), [&](size_t) { Work(sink); });
     summary.batches = chunk_rows_.size();
     summary.warnings = layout_.warnings;
+    for (const size_t column : layout_.field_columns) {
+      if (column >= target_.columns.size() || !target_.columns[column].is_generated) continue;
+      summary.warnings.push_back(
+          fmt::format("{}: column {} is generated, so its values in the input are ignored",
+                      chunker_.name(), target_.columns[column].name));
+    }
     if (failure_) chunk_rows_.resize(failed_position_ + 1);
     summary.rows = std::accumulate(chunk_rows_.begin(), chunk_rows_.end(), uint64_t{0});
     if (failure_) std::rethrow_exception(failure_);

@@ -9,6 +9,7 @@
 #include "libexec/expr/evaluator.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/plan/binder/bind_create_table.h"
+#include "libexec/plan/binder/generated_columns.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/table_properties.h"
 #include "libexec/sql/place.h"
@@ -68,7 +69,10 @@ class AlterBinder {
     for (const ast::DefinitionChange& change : alter.changes) {
       std::visit([&](const auto& clause) { Apply(clause); }, change);
     }
-    WithPlace(text_, alter.table.offset, [&] { schema_.Validate(); });
+    WithPlace(text_, alter.table.offset, [&] {
+      schema_.Validate();
+      BindGeneratedColumns(schema_);
+    });
     BindConverter();
     return std::move(bound_);
   }
@@ -146,6 +150,11 @@ class AlterBinder {
     if (column.type != old.type) {
       RequireUnused(name);
       RequireChangeOfType(name, old, column.type);
+      const bool keeps_values = (old.type.is_text() && column.type.is_text()) ||
+                                (old.type.is_integer() && column.type.is_integer());
+      if (!old.generated_as.empty() && !keeps_values) {
+        Reject(name, "is generated, so it can only become a longer text or integer");
+      }
     }
     column.id = old.id;
     column.name = old.name;

@@ -35,14 +35,17 @@ ExprPtr IntervalAmount(ExprPtr amount) {
 
 // Null unless the function's value comes from the session.
 ExprPtr CallSessionFunction(const std::string& name, size_t args, const BindContext& context) {
-  const bool is_database = name == "database" || name == "schema" || name == "current_database";
-  if (!is_database && name != "version") return nullptr;
+  if (!IsSessionFunction(name)) return nullptr;
   if (args > 0) Fail(ErrorCode::kInvalid, "{}() takes no arguments", name);
-  return MakeConstant(Value::Text(is_database ? context.database : context.version),
+  return MakeConstant(Value::Text(name == "version" ? context.version : context.database),
                       DataType::String());
 }
 
 }  // namespace
+
+bool IsSessionFunction(std::string_view name) {
+  return name == "database" || name == "schema" || name == "current_database" || name == "version";
+}
 
 ExprPtr QueryBinder::BindCall(const ast::Expression& call, const Frame& frame) {
   if (IsAggregateFunction(call.text)) return BindAggregate(call, frame);

@@ -4,6 +4,7 @@
 
 #include "libexec/expr/make_expr.h"
 #include "libexec/plan/binder/bind_partitions.h"
+#include "libexec/plan/binder/generated_columns.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/table_properties.h"
@@ -126,12 +127,21 @@ ColumnSchema BindColumnDefinition(const StatementText& text, const ast::ColumnDe
   ColumnSchema& column = alone.columns.emplace_back();
   column.name = syntax.name.text;
   column.type = syntax.type;
-  column.nullable = syntax.nullable.value_or(true);
+  column.nullable = syntax.nullable.value_or(!syntax.auto_increment_start);
   column.comment = syntax.comment;
   if (syntax.default_value) BindDefault(text, *syntax.default_value, context, column);
   // Checked as a table of its own, so that an error points at this column.
   WithPlace(text, syntax.name.offset, [&] { alone.Validate(); });
   column.aggregation = syntax.aggregation;
+  column.auto_increment_start = syntax.auto_increment_start;
+  column.generated_as = syntax.generated_text;
+  if (const auto& time = syntax.on_update) {
+    if (time->kind != Kind::kCall || ClockDefaultOf(time->text) != DefaultKind::kCurrentTimestamp) {
+      FailAt(text, time->offset, ErrorCode::kInvalid, "ON UPDATE takes only CURRENT_TIMESTAMP");
+    }
+    BindConstant(text, *time, context);  // Checks the arguments.
+    column.on_update_current_timestamp = true;
+  }
   return std::move(column);
 }
 
@@ -178,6 +188,7 @@ BoundCreateTable BindCreateTable(const StatementText& text, const ast::CreateTab
     schema.partitioning = BindPartitioning(text, *create.partition_by, schema);
   bound.warnings = ApplyProperties(text, create.properties, schema);
   WithPlace(text, create.table.offset, [&] { schema.Validate(); });
+  CheckGeneratedColumns(text, create, schema);
   return bound;
 }
 

@@ -6,11 +6,13 @@
 
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/plan/binder/generated_columns.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/query_binder.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/binder/values_builder.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/computed_column.h"
 #include "libstore/catalog/merge_condition.h"
 #include "libstore/column/delete_marker.h"
 #include "libstore/table/change_marks.h"
@@ -43,12 +45,14 @@ class InsertBinder {
     const bool plain_values = values != nullptr && query.with.empty() && query.order_by.empty() &&
                               !query.limit && !query.skip;
     Relation source = plain_values ? BindRows(*values) : binder_.BindQuery(query);
+    LeaveOutGenerated(source.ids.size());
     CheckWidth(source.ids.size(), "the query", query.offset);
 
     PlanBuilder& builder = binder_.builder();
     for (size_t i = 0; i < targets_.size(); ++i) {
       const ColumnSchema& column = ColumnAt(targets_[i]);
       columns[targets_[i]] = WithPlace(text_, query.offset, [&] {
+        if (!plain_values && !column.generated_as.empty()) FailGeneratedIsGiven(column);
         return MakeStoreCast(builder.Read(source.ids[i]), column.type, column.name);
       });
     }
@@ -56,8 +60,8 @@ class InsertBinder {
     std::vector<std::string> names = schema_.ColumnNames();
     if (changes_.has_delete_marker) names.push_back(marker_.name);
     PlanPtr root = builder.Project(std::move(source.plan), columns, names, output);
-    return {table_->name(), builder.Finish(std::move(root), std::move(output)),
-            std::move(changes_)};
+    return {table_->name(), builder.Finish(std::move(root), std::move(output)), std::move(changes_),
+            table_};
   }
 
  private:
@@ -88,6 +92,15 @@ class InsertBinder {
     targets_.insert(targets_.begin() + marker_index, schema_.columns.size());
   }
 
+  // Without a column list, rows may have a place for each generated column, or for none.
+  void LeaveOutGenerated(size_t width) {
+    const auto is_generated = [&](size_t c) { return !ColumnAt(c).generated_as.empty(); };
+    const auto generated = static_cast<size_t>(std::ranges::count_if(targets_, is_generated));
+    if (insert_.columns.empty() && width + generated == targets_.size()) {
+      std::erase_if(targets_, is_generated);
+    }
+  }
+
   void BindProperties() {
     std::optional<std::string> condition;
     size_t offset = insert_.table.offset;
@@ -112,8 +125,13 @@ class InsertBinder {
     const bool is_partial = context_.IsOn("enable_unique_key_partial_update") &&
                             schema_.is_keyed() && !insert_.columns.empty() &&
                             !insert_.target.overwrite;
+    changes_.is_partial = is_partial;
     std::vector<ExprPtr> defaults(given.size());
     for (size_t i = 0; i < given.size(); ++i) {
+      if (!ColumnAt(i).generated_as.empty()) {
+        defaults[i] = DefaultOf(ColumnAt(i), now_micros_);
+        continue;
+      }
       if (given[i]) continue;
       const ColumnSchema& column = schema_.columns[i];
       if (is_partial) {
@@ -154,6 +172,7 @@ class InsertBinder {
 
   // Each value goes straight to its column's type, whatever the other rows hold.
   Relation BindRows(const ast::Values& values) {
+    LeaveOutGenerated(values.rows.at(0).cells.size());
     std::vector<std::string> names;
     std::vector<DataType> types;
     for (const size_t position : targets_) {
@@ -172,6 +191,7 @@ class InsertBinder {
         const bool is_default = cell.kind == ast::ExpressionKind::kDefault;
         ExprPtr value = is_default ? nullptr : binder_.BindStandalone(cell, "VALUES", &subqueries);
         try {
+          if (!is_default && !column.generated_as.empty()) FailGeneratedIsGiven(column);
           cells[i] = Stored(is_default ? DefaultOf(column, now_micros_) : std::move(value), column);
         } catch (const Error& error) {
           FailAt(text_, cell.offset, error.code(), fmt::format("row {}: {}", r + 1, error.what()));
@@ -189,7 +209,8 @@ class InsertBinder {
       if (!ColumnsOf(stored).empty()) return stored;
       stored = MakeConstant(EvaluateConstant(stored), column.type);
     }
-    if (stored->value.is_null() && !column.nullable && !changes_.has_delete_marker) {
+    if (stored->value.is_null() && !column.nullable && !changes_.has_delete_marker &&
+        !IsComputed(column)) {
       Fail(ErrorCode::kBadInput, "column {} is NOT NULL; give it a value",
            QuoteForMessage(column.name));
     }

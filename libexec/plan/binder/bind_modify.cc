@@ -5,9 +5,11 @@
 
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/plan/binder/generated_columns.h"
 #include "libexec/plan/binder/query_binder.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/computed_column.h"
 
 namespace stele {
 namespace {
@@ -149,6 +151,11 @@ class ModifyBinder {
                      QuoteForMessage(target.columns()[0].table));
     }
     const std::vector<size_t> assigned = FindColumns(text_, schema, names);
+    for (size_t c = 0; !modify.is_delete() && c < row.size(); ++c) {
+      const ColumnSchema& column = schema.columns[c];
+      if (!column.on_update_current_timestamp) continue;
+      row[c] = MakeConstant(UpdateTimeOf(column, context_.now_micros), column.type);
+    }
     for (size_t i = 0; i < assigned.size(); ++i) {
       const ColumnSchema& column = schema.columns[assigned[i]];
       if (IsKey(schema, assigned[i])) {
@@ -161,6 +168,7 @@ class ModifyBinder {
       const bool is_default = syntax.kind == ast::ExpressionKind::kDefault;
       ExprPtr value = is_default ? nullptr : binder_.Bind(syntax, frame);
       row[assigned[i]] = binder_.At(syntax.offset, [&] {
+        if (!is_default && !column.generated_as.empty()) FailGeneratedIsGiven(column);
         return is_default ? DefaultOf(column, context_.now_micros)
                           : MakeStoreCast(std::move(value), column.type, column.name);
       });

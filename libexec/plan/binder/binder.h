@@ -54,9 +54,11 @@ BoundQuery BindQuery(const StatementText& text, const ast::Query& query,
 struct BoundInsert {
   TableName table;
   // Outputs all the table's columns, in its order and of its types. A NULL that a query gives for
-  // a NOT NULL column is left for the TableWriter to refuse.
+  // a NOT NULL column is left for the TableWriter to refuse. Generated values, and numbers that
+  // the statement does not give, are NULL.
   QueryPlan plan;
   InsertChanges changes;
+  std::shared_ptr<const TableSnapshot> target;
 };
 
 BoundInsert BindInsert(const StatementText& text, const ast::Insert& insert,

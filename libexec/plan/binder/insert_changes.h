@@ -21,6 +21,7 @@ struct InsertChanges {
 
   std::optional<size_t> merge_condition;
   bool refuse_new_keys = false;
+  bool is_partial = false;  // Even if it happens to give every column.
 
   // Takes a batch of the plan's output, and leaves the table's columns in it.
   RowChanges TakeFrom(Batch& rows) const;

@@ -21,6 +21,9 @@ namespace stele {
 // The most items in a select list, GROUP BY or ORDER BY, and the most aggregates in one SELECT.
 inline constexpr size_t kMaxListItems = 2 * kMaxColumns;
 
+// Whether the function's value comes from the session.
+bool IsSessionFunction(std::string_view name);
+
 // A bound query.
 struct Relation {
   PlanPtr plan;
@@ -50,7 +53,8 @@ class QueryBinder {
   void Rename(Relation& relation, const std::vector<ast::Identifier>& names) const;
 
  private:
-  friend class ModifyBinder;  // bind_modify.cc
+  friend class GeneratedBinder;  // generated_columns.cc
+  friend class ModifyBinder;     // bind_modify.cc
 
   using Kind = ast::ExpressionKind;
   using Exprs = std::vector<ExprPtr>;

@@ -3,6 +3,7 @@
 #include "libexec/expr/make_expr.h"
 #include "libexec/sql/place.h"
 #include "libstore/base/names.h"
+#include "libstore/catalog/computed_column.h"
 
 namespace stele {
 
@@ -28,6 +29,7 @@ std::vector<size_t> FindColumns(const StatementText& text, const TableSchema& sc
 }
 
 ExprPtr DefaultOf(const ColumnSchema& column, int64_t now_micros) {
+  if (IsComputed(column)) return MakeNull(column.type);  // Filled in as the row is written.
   std::optional<Value> value = column.DefaultAt(now_micros);
   if (!value) {
     Fail(ErrorCode::kInvalid, "column {} is NOT NULL and has no default; give it a value",
