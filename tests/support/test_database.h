@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "libexec/session/session.h"
@@ -15,6 +17,7 @@ class TestDatabase : private ResultWriter {
   TestDatabase() = default;
   // On the database in this directory instead.
   explicit TestDatabase(const std::string& directory) : session_(Store::Open(directory)) {}
+  explicit TestDatabase(std::shared_ptr<Store> store) : session_(std::move(store)) {}
 
   // Of the database that the default constructor makes.
   std::string directory() const { return directory_ / "db"; }

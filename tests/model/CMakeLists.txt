@@ -1,0 +1,1 @@
+stele_test(model USES session)
