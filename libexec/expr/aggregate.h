@@ -33,8 +33,8 @@ AggregateCall MakeAggregate(std::string_view name, std::vector<ExprPtr> args, bo
 // Its result over no rows: 0 for COUNT, NULL for most.
 Value ValueOverNoRows(const AggregateCall& call);
 
-// One aggregate's running state for groups numbered from 0, owned by one thread. It knows nothing of
-// DISTINCT, which the operator applies first.
+// One aggregate's running state for groups numbered from 0, owned by one thread. It knows nothing
+// of DISTINCT, which the operator applies first.
 class Accumulator {
  public:
   virtual ~Accumulator() = default;

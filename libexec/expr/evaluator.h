@@ -9,9 +9,9 @@
 #include "libexec/expr/expr.h"
 #include "libstore/column/batch.h"
 
-// Vectorized evaluation. An evaluator belongs to one thread and is cheap to make. `layout` names the
-// columns of the batches that it will see. Work on a dictionary column is done once per entry while
-// that is the cheaper way, and cached across batches.
+// Vectorized evaluation. An evaluator belongs to one thread and is cheap to make. `layout` names
+// the columns of the batches that it will see. Work on a dictionary column is done once per entry
+// while that is the cheaper way, and cached across batches.
 namespace stele {
 
 class ExprEvaluator {

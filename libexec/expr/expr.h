@@ -27,7 +27,8 @@ enum class ExprKind : uint8_t {
   kNot,
   kIsNull,
   kIn,    // args[0] IN (args[1], ...), all kConstant in its physical form and scale.
-  kCase,  // when, then, when, then, ..., else. A branch is evaluated only for the rows that take it.
+  kCase,  // when, then, when, then, ..., else. A branch is evaluated only for the rows that take
+          // it.
   kCall,  // `function` over args. Arithmetic is "add", "subtract", "multiply", "divide",
           // "int_divide", "mod" and "negate"; LIKE is "like".
 };
@@ -42,7 +43,8 @@ enum class CompareOp : uint8_t {
   kNullSafeEqual,
 };
 
-// A typed scalar expression: an immutable tree whose nodes may be shared. Build it with make_expr.h.
+// A typed scalar expression: an immutable tree whose nodes may be shared. Build it with
+// make_expr.h.
 struct Expr {
   ExprKind kind = ExprKind::kConstant;
   DataType type;

@@ -36,8 +36,8 @@ ExprPtr MakeIn(ExprPtr input, std::vector<ExprPtr> items);
 // when, then, ..., else.
 ExprPtr MakeCase(std::vector<ExprPtr> args);
 // Any scalar function or operator by its lower-case name. An unknown one throws Error(kNotFound),
-// suggesting the nearest. Date arithmetic is "years_add", "months_add", "days_add" and so on down to
-// "microseconds_add"; EXTRACT is "year", "month" and so on.
+// suggesting the nearest. Date arithmetic is "years_add", "months_add", "days_add" and so on down
+// to "microseconds_add"; EXTRACT is "year", "month" and so on.
 ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args);
 
 // The type that holds values of both, for UNION ALL, VALUES and CASE.

@@ -12,8 +12,8 @@ struct ResultColumn {
   DataType type;
 };
 
-// Takes the rows of statements that return some: Begin, any number of Writes, End, and so on for the
-// next statement. Calls come one at a time. A statement that fails ends without End.
+// Takes the rows of statements that return some: Begin, any number of Writes, End, and so on for
+// the next statement. Calls come one at a time. A statement that fails ends without End.
 class ResultWriter {
  public:
   virtual ~ResultWriter() = default;

@@ -29,7 +29,8 @@ struct ScanOp {
     ColumnId id;
     size_t position;  // In the table's schema.
   };
-  // Rows whose `column` cannot match key `key` of the hash join with this `filter_id` are of no use.
+  // Rows whose `column` cannot match key `key` of the hash join with this `filter_id` are of no
+  // use.
   struct RuntimeFilter {
     uint32_t filter_id;
     size_t key;

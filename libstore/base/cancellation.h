@@ -6,8 +6,8 @@ namespace stele {
 void RequestCancellation();
 void ClearCancellation();
 
-// Throws Error(kCancelled) after a request. Long loops call it once per batch, and a commit calls it
-// last before its point of no return.
+// Throws Error(kCancelled) after a request. Long loops call it once per batch, and a commit calls
+// it last before its point of no return.
 void ThrowIfCancelled();
 
 }  // namespace stele

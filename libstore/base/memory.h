@@ -84,7 +84,8 @@ class Array {
 
   void clear() { size_ = 0; }
   void reserve(size_t count) {
-    if (count * sizeof(T) > buffer_.capacity()) [[unlikely]] Grow(count);
+    if (count * sizeof(T) > buffer_.capacity()) [[unlikely]]
+      Grow(count);
   }
   void resize(size_t size) {
     reserve(size);

@@ -43,8 +43,8 @@ constexpr size_t WidthOf(Physical physical) {
 // A run of values of one physical form. Copies share the memory, which its maker fills before
 // anyone else sees it and nobody changes afterwards. All arrays are padded like a Buffer.
 //
-// A column is flat, or (text only) a dictionary: 32-bit codes into another, flat column. Entries may
-// repeat or be unused, and are in no particular order. Columns that hold the same dictionary()
+// A column is flat, or (text only) a dictionary: 32-bit codes into another, flat column. Entries
+// may repeat or be unused, and are in no particular order. Columns that hold the same dictionary()
 // pointer share it, so work done per entry can be cached while that pointer is held.
 //
 // Under a NULL lies some readable value (or valid code) with no meaning.

@@ -39,8 +39,8 @@ uint64_t HashLongText(const char* text, size_t size);
 
 inline uint64_t HashValue(const StringRef& text) {
   if (!text.is_inline()) return HashLongText(text.data(), text.size());
-  return HashValue(static_cast<int64_t>(HashValue(static_cast<int64_t>(text.head_word())) ^
-                                        text.tail_word()));
+  return HashValue(
+      static_cast<int64_t>(HashValue(static_cast<int64_t>(text.head_word())) ^ text.tail_word()));
 }
 
 inline constexpr uint64_t kNullHash = 0x5BD1E9955BD1E995U;

@@ -9,13 +9,14 @@
 
 namespace stele {
 
-// Keeps alive the bytes that a column's StringRefs point to. One thread fills it; afterwards threads
-// share it freely.
+// Keeps alive the bytes that a column's StringRefs point to. One thread fills it; afterwards
+// threads share it freely.
 class StringHeap {
  public:
   // Room for text that never moves, followed by at least Buffer::kPadding readable bytes.
   char* Allocate(size_t bytes) {
-    if (bytes > free_bytes_ || next_ == nullptr) [[unlikely]] AddBlock(bytes);
+    if (bytes > free_bytes_ || next_ == nullptr) [[unlikely]]
+      AddBlock(bytes);
     char* const start = next_;
     next_ += bytes;
     free_bytes_ -= bytes;

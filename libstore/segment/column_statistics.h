@@ -11,8 +11,8 @@ namespace stele {
 struct ColumnStatistics {
   uint64_t rows = 0;
   uint64_t nulls = 0;
-  // True bounds of the values that are not NULL; NULL when there is none. For numbers and dates they
-  // are values that occur. Long text is cut short, outwards.
+  // True bounds of the values that are not NULL; NULL when there is none. For numbers and dates
+  // they are values that occur. Long text is cut short, outwards.
   Value min;
   Value max;
   uint64_t text_bytes = 0;

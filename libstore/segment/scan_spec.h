@@ -60,8 +60,8 @@ class RowPredicate {
   virtual size_t Select(const Batch& input, uint32_t* kept) = 0;
 };
 
-// Any other condition. It sees `columns`, decoded only for live rows that earlier filters kept; text
-// that is stored as a dictionary arrives as one, with one pointer per segment.
+// Any other condition. It sees `columns`, decoded only for live rows that earlier filters kept;
+// text that is stored as a dictionary arrives as one, with one pointer per segment.
 struct RowFilter {
   std::vector<size_t> columns;
   std::function<std::unique_ptr<RowPredicate>()> make_predicate;

@@ -37,8 +37,9 @@ struct SegmentDescription {
   std::vector<ColumnChunk> columns;
 };
 
-// An immutable segment file, read lazily; threads share it freely. Every byte is checked against its
-// checksum before its first use, and damage throws Error(kCorruption) with the path and the offset.
+// An immutable segment file, read lazily; threads share it freely. Every byte is checked against
+// its checksum before its first use, and damage throws Error(kCorruption) with the path and the
+// offset.
 class Segment {
  public:
   // Reads only the footer. A newer format version is refused by name.
@@ -51,8 +52,8 @@ class Segment {
   virtual const ColumnStatistics& Statistics(uint32_t column_id) const = 0;
 
   // Looks keys up in one forward pass, which reads each index page at most once.
-  // REQUIRES: the primary key's columns in its order, with rows ascending (NULL first) and distinct;
-  // `hashes` is their HashRows().
+  // REQUIRES: the primary key's columns in its order, with rows ascending (NULL first) and
+  // distinct; `hashes` is their HashRows().
   virtual KeyMatches FindKeys(const Batch& keys, std::span<const uint64_t> hashes) const = 0;
 
   // One column's values at `rows`, in either form. Fastest when the rows ascend.
