@@ -117,9 +117,11 @@ InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request, int
         (schema.is_keyed() && std::ranges::count(schema.key, i) != 0 &&
          column.default_kind == DefaultKind::kNone) ||
         (schema.sequence_column == i && column.default_kind != DefaultKind::kCurrentTimestamp);
-    target.columns.push_back({column.name, column.type, column.nullable,
-                              must_be_given ? std::nullopt : column.DefaultAt(now_micros)});
-    InputColumn& input = target.columns.back();
+    InputColumn& input = target.columns.emplace_back();
+    input.name = column.name;
+    input.type = column.type;
+    input.nullable = column.nullable;
+    if (!must_be_given) input.fallback = column.DefaultAt(now_micros);
     input.is_key = schema.is_keyed() && std::ranges::count(schema.key, i) != 0;
     input.may_be_kept =
         !input.is_key && (request.partial || (request.deletes && schema.sequence_column == i));
@@ -130,7 +132,7 @@ InputTarget TargetFor(const TableSchema& schema, const LoadRequest& request, int
     input.is_numbered =
         column.auto_increment_start && !(input.is_key && (request.partial || request.deletes));
     input.nullable |= input.is_generated || input.is_numbered;
-    if (input.is_optional()) input.fallback = input.fallback.value_or(Value());
+    if (input.is_optional() && !input.fallback) input.fallback.emplace();
   }
   target.takes_delete_marker = !request.deletes;
   return target;

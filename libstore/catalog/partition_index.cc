@@ -78,7 +78,7 @@ std::optional<PartitionRecord> FindCounterpart(const CatalogState& state, uint64
       other.bounds.values.empty() ? Partitioning::Kind::kRange : Partitioning::Kind::kList;
   std::optional<PartitionRecord> found =
       PartitionIndex(state, table_id, kind, other.temporary).Overlapping(other.bounds);
-  if (found && found->bounds != other.bounds) found.reset();
+  if (!found || found->bounds != other.bounds) return std::nullopt;
   return found;
 }
 
