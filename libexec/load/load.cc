@@ -194,7 +194,10 @@ class Loader {
            "the input has no rows, so the overwrite would only delete; nothing was changed. Give "
            "--allow-empty if that is meant");
     }
-    if (request_.dry_run) return result;
+    if (request_.dry_run) {
+      transaction_->ReadOwnWrites();  // Meets the stored rows, as a commit would.
+      return result;
+    }
     if (request_.label) {
       transaction_->SetLabel(request_.table, *request_.label, fingerprint_.Finish());
     }
@@ -220,7 +223,7 @@ class Loader {
   }
 
   LoadResult ReadInputs(const InputTarget& target) {
-    TableWriter* const writer = request_.dry_run ? nullptr : &StartWrite();
+    TableWriter& writer = StartWrite();
     ComputedColumns computed(
         *transaction_, table_,
         {.now_micros = now_micros_, .partial = request_.partial, .dry_run = request_.dry_run});
@@ -233,11 +236,7 @@ class Loader {
       }
       computed.Fill(rows, changes);
       if (overwritten_) overwritten_->RequireInside(rows);
-      if (writer != nullptr) {
-        writer->Append(earlier_batches + position, rows, changes);
-      } else {
-        AttachChanges(table_->schema(), request_.table, rows, changes);  // Only to check them.
-      }
+      writer.Append(earlier_batches + position, rows, changes);
       progress_.rows += rows.rows;
     };
     for (const std::string& path : request_.inputs) {

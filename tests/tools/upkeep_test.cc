@@ -61,6 +61,15 @@ TEST_CASE_FIXTURE(Churned, "names in the report stay text") {
   CheckFails(Tool({"tabletctl", "report"}), 2, "-o");
 }
 
+TEST_CASE_FIXTURE(Sandbox, "a dry run fails where the load would, and leaves no file") {
+  Sql(R"(CREATE TABLE t (k INT, v TINYINT SUM) AGGREGATE KEY (k)
+           PARTITION BY RANGE (k) (PARTITION p VALUES LESS THAN (10)))");
+  CheckFails(Tool({"loadtool", "t", "--dry-run"}, "1,1\n50,1\n"), 1, "no partition");
+  CheckFails(Tool({"loadtool", "t", "--dry-run"}, "1,100\n1,100\n"), 1, "does not fit TINYINT");
+  Output({"loadtool", "t", "--dry-run"}, "1,100\n");
+  CHECK(std::filesystem::is_empty(directory / "db/data"));
+}
+
 TEST_CASE_FIXTURE(Sandbox, "sets that tabletsql prints load back") {
   Sql(R"(CREATE TABLE a (k INT, b BITMAP, h HLL); CREATE TABLE b (k INT, b BITMAP, h HLL);
          INSERT INTO a VALUES (1, bitmap_from_string('1,5'), hll_hash('x')), (2, bitmap_empty(), hll_empty()))");
