@@ -137,6 +137,11 @@ AggregateCall MakeAggregate(std::string_view name, std::vector<ExprPtr> args, bo
          DidYouMean(name, AggregateFunctionNames()));
   }
   if (function->make == MakeCount) {
+    if (distinct && args.size() == 1 && args[0]->type.is_opaque()) {
+      const bool is_bitmap = args[0]->type.id == TypeId::kBitmap;
+      return MakeAggregate(is_bitmap ? "bitmap_union_count" : "hll_union_agg", std::move(args),
+                           false);
+    }
     if (distinct ? args.empty() : args.size() > 1) {
       Fail(ErrorCode::kInvalid, "write count(*), count(x) or count(DISTINCT x, ...)");
     }

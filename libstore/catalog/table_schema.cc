@@ -87,6 +87,13 @@ void ValidatePositions(const TableSchema& schema, const std::vector<size_t>& pos
 
 void ValidateKey(const TableSchema& schema) {
   ValidatePositions(schema, schema.key, "the key");
+  for (const auto* columns : {&schema.key, &schema.bucket_columns}) {
+    for (const size_t position : *columns) {
+      if (position >= schema.columns.size() || !schema.columns[position].type.is_opaque()) continue;
+      Fail(ErrorCode::kInvalid, "column {} is {}, which cannot be a key or bucket column",
+           QuoteForMessage(schema.columns[position].name), ToString(schema.columns[position].type));
+    }
+  }
   if (schema.is_keyed() && schema.key.empty()) {
     Fail(ErrorCode::kInvalid,
          "a UNIQUE, PRIMARY or AGGREGATE KEY table needs at least one key column");

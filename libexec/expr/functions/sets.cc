@@ -3,9 +3,11 @@
 #include "libexec/expr/make_expr.h"
 #include "libexec/expr/per_row.h"
 #include "libstore/base/error.h"
+#include "libstore/base/names.h"
 #include "libstore/column/bitmap_value.h"
 #include "libstore/column/hashing.h"
 #include "libstore/column/hll_value.h"
+#include "libstore/column/value_text.h"
 
 namespace stele {
 namespace {
@@ -23,6 +25,20 @@ Bytes ToBitmap(RowContext& context, Int128 member) {
          "a BITMAP holds integers from 0 to 2^64 - 1; for others use bitmap_hash");
   }
   return context.CopyText(BitmapValue::SerializeOne(static_cast<uint64_t>(member)));
+}
+
+Bytes TextToBitmap(RowContext& context, std::string_view text) {
+  Int128 member = 0;
+  if (ParseInteger(text, DataType::LargeInt(), member) != ParseStatus::kOk) {
+    Fail(ErrorCode::kBadInput,
+         "to_bitmap takes an integer, not {}; for other values use bitmap_hash",
+         QuoteForMessage(text));
+  }
+  return ToBitmap(context, member);
+}
+
+Column ToBitmapKernel(const KernelCall& call) {
+  return call.arg_type(0).is_text() ? PerRow<TextToBitmap>(call) : PerRow<ToBitmap>(call);
 }
 
 template <int kBits>
@@ -88,10 +104,16 @@ ExprPtr BindSetOfOne(const ScalarFunction& function, ExprList args) {
                                MakeConstant(Value::Text(""), DataType{kResult})});
 }
 
+// A cast would drop a fraction, and turn other text into NULL.
+ExprPtr BindToBitmap(const ScalarFunction& function, ExprList args) {
+  return args[0]->type.is_integer() ? BindSetOfOne<kBitmap, kLargeInt>(function, std::move(args))
+                                    : BindSetOfOne<kBitmap, kString>(function, std::move(args));
+}
+
 // clang-format off
 constexpr ScalarFunction kFunctions[] = {
     {"to_bitmap", "", "to_bitmap(n)", "The set of one integer; empty for NULL.",
-     1, 1, BindSetOfOne<kBitmap, kLargeInt>, PerRow<ToBitmap>},
+     1, 1, BindToBitmap, ToBitmapKernel},
     {"bitmap_hash", "", "bitmap_hash(x)", "The set of a 32-bit hash of its text; empty for NULL.",
      1, 1, BindSetOfOne<kBitmap, kString>, PerRow<HashToBitmap<32>>},
     {"bitmap_hash64", "", "bitmap_hash64(x)", "The same with a 64-bit hash.",

@@ -43,13 +43,14 @@ size_t KeyBytes(DataType type) {
   }
 }
 
-// The leading columns. Text ends the key, and a floating-point column is never in it.
+// The leading columns. Text ends the key, and floating-point numbers and sets are never in it.
 std::vector<size_t> DefaultSortKey(const std::vector<ColumnSchema>& columns) {
   std::vector<size_t> key;
   size_t bytes = 0;
   for (const ColumnSchema& column : columns) {
     if (!column.type.is_text()) bytes += KeyBytes(column.type);
-    if (key.size() == kDefaultKeyColumns || bytes > kDefaultKeyBytes || column.type.is_floating()) {
+    if (key.size() == kDefaultKeyColumns || bytes > kDefaultKeyBytes || column.type.is_floating() ||
+        column.type.is_opaque()) {
       break;
     }
     key.push_back(key.size());
