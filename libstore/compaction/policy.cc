@@ -18,9 +18,10 @@ constexpr uint64_t kMinCumulativeBytes = 64 * kMebibyte;
 constexpr size_t kMostBaseRowsets = 5;
 // Merging this little takes about as long as a commit, so smaller rowsets all count as one size.
 constexpr uint64_t kTinyBytes = 256 << 10;
-// A writer merges more than 2 MiB only at this score.
+// A writer merges more than this only when so many rowsets of one size have piled up.
 constexpr uint64_t kCheapBytes = 2 * kMebibyte;
-constexpr uint64_t kOverdueScore = 32;
+constexpr size_t kOverdueRowsets = 32;
+constexpr uint64_t kSizeClassFactor = 8;
 
 uint64_t LevelOf(uint64_t bytes) {
   return bytes < kTinyBytes ? 0 : std::min(std::bit_floor(bytes), 512 * kMebibyte);
@@ -43,26 +44,59 @@ std::optional<CompactionPick> PickForDeadRows(Rowsets rowsets, uint64_t dead_row
                         fmt::format("{}% of the rows are dead", dead_rows * 100 / rows)};
 }
 
-// A rowset is rewritten only with about its own size in newer ones, so each byte is rewritten about
-// once for each doubling.
-std::optional<CompactionPick> PickCumulative(Rowsets rowsets, Eagerness eagerness) {
-  size_t begin = CumulativePoint(rowsets);
-  uint64_t bytes = BytesOf(rowsets.subspan(begin));
-  for (const bool promotes = bytes >= PromotionBytes(rowsets); !promotes && begin < rowsets.size();
-       ++begin) {
+// Leaves out the oldest rowsets while they outweigh the rest. A rowset is thus rewritten only with
+// about its own size in newer ones, and each byte about once for each doubling.
+size_t FirstOfLikeSize(Rowsets rowsets, size_t begin, bool keep_overlapping) {
+  for (uint64_t rest = BytesOf(rowsets.subspan(begin)); begin < rowsets.size(); ++begin) {
     const uint64_t oldest = BytesOf(rowsets.subspan(begin, 1));
-    if (rowsets[begin].overlapping || LevelOf(oldest) <= LevelOf(bytes - oldest)) break;
-    bytes -= oldest;
+    rest -= oldest;
+    if ((keep_overlapping && rowsets[begin].overlapping) || LevelOf(oldest) <= LevelOf(rest)) break;
+  }
+  return begin;
+}
+
+CompactionPick MergeFrom(Rowsets rowsets, size_t begin) {
+  return {CompactionKind::kCumulative, begin, rowsets.size(),
+          fmt::format("{} sorted runs of like size lie past the cumulative point",
+                      ScoreOf(rowsets.subspan(begin)))};
+}
+
+std::optional<CompactionPick> PickCumulative(Rowsets rowsets) {
+  size_t begin = CumulativePoint(rowsets);
+  if (BytesOf(rowsets.subspan(begin)) < PromotionBytes(rowsets)) {
+    begin = FirstOfLikeSize(rowsets, begin, /*keep_overlapping=*/true);
   }
   const uint64_t score = ScoreOf(rowsets.subspan(begin));
-  const bool is_due =
-      eagerness == Eagerness::kWriter
-          ? score >= (bytes <= kCheapBytes ? kMinCumulativeScore : kOverdueScore)
-          : score >= kMinCumulativeScore || (score > 1 && bytes >= kMinCumulativeBytes);
-  if (!is_due) return std::nullopt;
-  return CompactionPick{
-      CompactionKind::kCumulative, begin, rowsets.size(),
-      fmt::format("{} sorted runs of like size lie past the cumulative point", score)};
+  const bool is_large = BytesOf(rowsets.subspan(begin)) >= kMinCumulativeBytes;
+  if (score < (is_large ? 2 : kMinCumulativeScore)) return std::nullopt;
+  return MergeFrom(rowsets, begin);
+}
+
+// The first of the newest rowsets that are each smaller than `bytes`.
+size_t FirstBelow(Rowsets rowsets, uint64_t bytes) {
+  size_t begin = rowsets.size();
+  while (begin > 0 && BytesOf(rowsets.subspan(begin - 1, 1)) < bytes) --begin;
+  return begin;
+}
+
+// A small write must not pay for rewriting a large table, so rowsets count only in their own class.
+std::optional<CompactionPick> PickForWriter(Rowsets rowsets) {
+  const size_t cheap = FirstOfLikeSize(rowsets, FirstBelow(rowsets, kCheapBytes), false);
+  if (rowsets.size() - cheap >= kMinCumulativeScore &&
+      BytesOf(rowsets.subspan(cheap)) <= kCheapBytes) {
+    return MergeFrom(rowsets, cheap);
+  }
+  size_t begin = rowsets.size();
+  for (uint64_t least = 0, below = kCheapBytes; begin != 0;
+       least = below, below *= kSizeClassFactor) {
+    begin = FirstBelow(rowsets, below);
+    const auto in_class =
+        std::ranges::count_if(rowsets.subspan(begin), [&](const RowsetRecord& rowset) {
+          return BytesOf({&rowset, 1}) >= least;
+        });
+    if (static_cast<size_t>(in_class) >= kOverdueRowsets) return MergeFrom(rowsets, begin);
+  }
+  return std::nullopt;
 }
 
 std::optional<CompactionPick> PickBase(Rowsets rowsets, int64_t now_micros) {
@@ -123,8 +157,9 @@ std::optional<CompactionPick> PickRowsets(Rowsets rowsets, uint64_t dead_rows, E
                           fmt::format("sorted runs: {}, dead rows: {}", score, dead_rows)};
   }
   if (auto pick = PickForDeadRows(rowsets, dead_rows, eagerness)) return pick;
-  if (auto pick = PickCumulative(rowsets, eagerness)) return pick;
-  return eagerness == Eagerness::kWriter ? std::nullopt : PickBase(rowsets, now_micros);
+  if (eagerness == Eagerness::kWriter) return PickForWriter(rowsets);
+  if (auto pick = PickCumulative(rowsets)) return pick;
+  return PickBase(rowsets, now_micros);
 }
 
 }  // namespace stele

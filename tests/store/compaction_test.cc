@@ -43,6 +43,11 @@ TEST_CASE("the policy merges rowsets of like size, and leaves large ones to base
   CHECK(Picked({100, 1}, 40'000) == "base 0-2");
   CHECK(Picked({100, 1, 1, 1, 1, 1}, 0, Eagerness::kWriter) == "none");
   CHECK(Picked(std::vector<uint64_t>(32, 1), 0, Eagerness::kWriter) == "cumulative 0-32");
+  std::vector<uint64_t> large_then_small(20, 60);
+  large_then_small.resize(51, 1);
+  CHECK(Picked(large_then_small, 0, Eagerness::kWriter) == "none");
+  large_then_small.push_back(1);
+  CHECK(Picked(large_then_small, 0, Eagerness::kWriter) == "cumulative 20-52");
   CHECK(Picked({100}, 0, Eagerness::kFull) == "none");
   CHECK(Picked({100}, 1, Eagerness::kFull) == "full 0-1");
 }
