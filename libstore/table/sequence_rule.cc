@@ -52,9 +52,12 @@ Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame or
     return keys_win_ties ? Losers{{}, std::move(matches.rows)}
                          : Losers{std::move(matches.keys), {}};
   }
-  // Most changes are newer than all that the segment holds, and win without a page being read.
+  // Most changes are newer than all that the segment holds, and a late one is often older than all.
+  // Neither needs a page to be read.
   const uint32_t column_id = schema.columns[*schema.sequence_column].id;
   const SequenceRank highest = HighestRank(schema, segment);
+  const ColumnStatistics& statistics = segment.Statistics(column_id);
+  const SequenceRank lowest = statistics.nulls != 0 ? SequenceRank() : RankOf(statistics.min);
   const auto key_wins = [&](uint32_t key, const SequenceRank& stored) {
     return keys_win_ties ? RankAt(sequence, key) >= stored : RankAt(sequence, key) > stored;
   };
@@ -63,6 +66,8 @@ Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame or
   for (size_t i = 0; i < matches.keys.size(); ++i) {
     if (key_wins(matches.keys[i], highest)) {
       losers.rows.push_back(matches.rows[i]);
+    } else if (!key_wins(matches.keys[i], lowest)) {
+      losers.keys.push_back(matches.keys[i]);
     } else {
       open.keys.push_back(matches.keys[i]);
       open.rows.push_back(matches.rows[i]);
@@ -71,6 +76,7 @@ Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame or
   if (open.keys.empty()) return losers;
   const Column stored = segment.Read(column_id, open.rows);
   const auto won_at_once = static_cast<ptrdiff_t>(losers.rows.size());
+  const auto lost_at_once = static_cast<ptrdiff_t>(losers.keys.size());
   for (size_t i = 0; i < open.keys.size(); ++i) {
     if (key_wins(open.keys[i], RankAt(stored, i))) {
       losers.rows.push_back(open.rows[i]);
@@ -78,6 +84,7 @@ Losers FindLosers(const TableSchema& schema, const Column& sequence, KeysCame or
       losers.keys.push_back(open.keys[i]);
     }
   }
+  std::inplace_merge(losers.keys.begin(), losers.keys.begin() + lost_at_once, losers.keys.end());
   // A bitmap takes ascending rows fastest.
   if (std::is_sorted(matches.rows.begin(), matches.rows.end())) {
     std::inplace_merge(losers.rows.begin(), losers.rows.begin() + won_at_once, losers.rows.end());

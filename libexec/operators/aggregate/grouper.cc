@@ -165,21 +165,26 @@ void Grouper::AssignEach(std::span<const Column> keys, uint32_t* __restrict grou
     return;
   }
   uint32_t* const cached = cache_.groups();
+  const uint32_t* const place_of = places.data();
   uint32_t all_bits = 0;
-  for (size_t row = 0; row < rows; ++row) all_bits |= groups[row] = cached[places[row]];
+#pragma GCC unroll 8
+  for (size_t row = 0; row < rows; ++row) all_bits |= groups[row] = cached[place_of[row]];
   // Only kAbsent has the top bit.
   last_was_cached_ = all_bits >> 31 == 0;
   if (last_was_cached_) return;
 
+  // Only the first row of each unknown key is hashed: it claims the key's place.
   Array<uint32_t> missed(rows);
   size_t misses = 0;
   for (uint32_t row = 0; row < rows; ++row) {
+    if (groups[row] != KeyTable::kAbsent) continue;
     missed[misses] = row;
-    misses += groups[row] >> 31;
+    misses += std::exchange(cached[places[row]], 0) >> 31;
   }
   Array<uint32_t> found(misses);
   table_.Insert(GatherColumns(keys, {missed.data(), misses}), found.data());
-  for (size_t i = 0; i < misses; ++i) cached[places[missed[i]]] = groups[missed[i]] = found[i];
+  for (size_t i = 0; i < misses; ++i) cached[places[missed[i]]] = found[i];
+  for (size_t row = 0; row < rows; ++row) groups[row] = cached[places[row]];
 }
 
 }  // namespace stele
