@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "libexec/expr/simd.cc"
@@ -89,9 +90,13 @@ bool SumFourGroups(const int64_t* values, RowSpan groups, uint64_t first, GroupS
     }
     if (!hn::AllTrue(words, hn::Lt(bits, hn::Set(words, 2 * kBias)))) return false;
     GroupSum* sum = sums;
-    for (const uint64_t total :
-         {hn::GetLane(hn::SumOfLanes(words, a)), hn::GetLane(hn::SumOfLanes(words, b)),
-          hn::GetLane(hn::SumOfLanes(words, c)), hn::GetLane(hn::SumOfLanes(words, d))}) {
+    // SumOfLanes adds as signed numbers under g++, and these totals may use the top bit.
+    const auto add_lanes = [words](auto lanes) {
+      HWY_ALIGN uint64_t stored[hn::MaxLanes(words)];
+      hn::Store(lanes, words, stored);
+      return std::accumulate(stored, stored + hn::Lanes(words), uint64_t{0});
+    };
+    for (const uint64_t total : {add_lanes(a), add_lanes(b), add_lanes(c), add_lanes(d)}) {
       const auto count = static_cast<int64_t>(total / kRow);
       sum->sum += static_cast<int64_t>(total % kRow) - count * kBias;
       sum->count += count;
