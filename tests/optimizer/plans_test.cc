@@ -19,8 +19,8 @@ std::vector<std::string> RunOnShops(const std::string& statement) {
     for (const char* sql : {
              "CREATE TABLE digit (d INT NOT NULL) UNIQUE KEY (d)",
              "INSERT INTO digit VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
-             "CREATE VIEW number AS SELECT a.d + b.d * 10 + c.d * 100 + e.d * 1000 AS n "
-             "FROM digit a, digit b, digit c, digit e",
+             R"(CREATE VIEW number AS SELECT a.d + b.d * 10 + c.d * 100 + e.d * 1000 AS n
+                FROM digit a, digit b, digit c, digit e)",
              "CREATE TABLE town (id INT NOT NULL, name STRING) UNIQUE KEY (id)",
              "INSERT INTO town SELECT d, concat('t', d) FROM digit",
              "CREATE TABLE shop (id INT NOT NULL, town INT, name STRING) UNIQUE KEY (id)",

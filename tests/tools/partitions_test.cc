@@ -9,8 +9,8 @@ using Json = nlohmann::json;
 
 TEST_CASE_FIXTURE(Sandbox, "the schema of a partitioned table recreates its partitions") {
   for (const std::string clause : {
-           "PARTITION BY RANGE (n, d) (PARTITION `a b` VALUES LESS THAN (1) BUCKETS 3, "
-           "PARTITION c VALUES LESS THAN (1, MAXVALUE), PARTITION z VALUES LESS THAN MAXVALUE)",
+           R"(PARTITION BY RANGE (n, d) (PARTITION `a b` VALUES LESS THAN (1) BUCKETS 3,
+              PARTITION c VALUES LESS THAN (1, MAXVALUE), PARTITION z VALUES LESS THAN MAXVALUE))",
            "PARTITION BY LIST (s) (PARTITION p VALUES IN ('it''s\\\\', NULL))",
            "AUTO PARTITION BY RANGE (date_trunc(d, 'week')) ()",
            "AUTO PARTITION BY LIST (s, n) ()",
