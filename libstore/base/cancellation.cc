@@ -1,12 +1,15 @@
 #include "libstore/base/cancellation.h"
 
 #include <atomic>
+#include <utility>
 
+#include "libstore/base/cancellation_scope.h"
 #include "libstore/base/error.h"
 
 namespace stele {
 namespace {
 constinit std::atomic<bool> cancelled{false};
+constinit thread_local const Cancellation* current_cancellation = nullptr;
 }  // namespace
 
 void RequestCancellation() { cancelled.store(true, std::memory_order_relaxed); }
@@ -14,6 +17,25 @@ void ClearCancellation() { cancelled.store(false, std::memory_order_relaxed); }
 
 void ThrowIfCancelled() {
   if (cancelled.load(std::memory_order_relaxed)) Fail(ErrorCode::kCancelled, "cancelled");
+  if (current_cancellation != nullptr) current_cancellation->ThrowIfRequested();
 }
+
+void Cancellation::Request(std::string reason) {
+  std::call_once(once_, [&] {
+    reason_ = std::move(reason);
+    is_requested_.store(true, std::memory_order_release);
+  });
+}
+
+void Cancellation::ThrowIfRequested() const {
+  if (is_requested()) throw Error(ErrorCode::kCancelled, reason_);
+}
+
+CancellationScope::CancellationScope(const Cancellation* cancellation)
+    : previous_(std::exchange(current_cancellation, cancellation)) {}
+
+CancellationScope::~CancellationScope() { current_cancellation = previous_; }
+
+const Cancellation* CancellationScope::Current() { return current_cancellation; }
 
 }  // namespace stele

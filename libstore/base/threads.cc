@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "libstore/base/cancellation_scope.h"
 #include "libstore/base/time_account.h"
 
 namespace stele {
@@ -34,6 +35,7 @@ class Job {
 
   void RunTasks() noexcept {
     const ChargeTime charge(account_);
+    const CancellationScope scope(cancellation_);
     try {
       for (size_t i = next_++; i < count_; i = next_++) task_(i);
     } catch (...) {
@@ -52,6 +54,7 @@ class Job {
   const size_t count_;
   const std::function<void(size_t)>& task_;
   TimeAccount* const account_ = ChargeTime::Current();
+  const Cancellation* const cancellation_ = CancellationScope::Current();
   std::atomic<size_t> next_{0};
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;

@@ -1,0 +1,1 @@
+stele_layer(cluster USES session)

@@ -1,0 +1,1 @@
+stele_layer(server USES load session)
