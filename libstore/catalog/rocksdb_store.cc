@@ -4,6 +4,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/file_system.h>
 #include <rocksdb/table.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -90,6 +91,11 @@ void Check(const rocksdb::Status& status, const std::string& path) {
 // False until its first creation has ended. To RocksDB, a catalog that lost its CURRENT file is a
 // missing one, whose tables it would delete.
 bool WasCreated(const std::string& path) {
+  if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+    Fail(ErrorCode::kInvalid,
+         "{} belongs to a node of a cluster; connect to a tabletd of that cluster instead",
+         path.substr(0, path.rfind('/')));
+  }
   const std::vector<std::string> names = LocalFileSystem()->List(path);
   if (std::ranges::count(names, "CURRENT") != 0) return true;
   for (const std::string& name : names) {

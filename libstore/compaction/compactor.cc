@@ -11,6 +11,7 @@
 #include "libstore/base/threads.h"
 #include "libstore/catalog/file_lock.h"
 #include "libstore/catalog/partitions.h"
+#include "libstore/catalog/replicated_catalog.h"
 #include "libstore/compaction/tablet_compaction.h"
 #include "libstore/table/all_tables.h"
 #include "libstore/table/changelog_keeper.h"
@@ -182,6 +183,11 @@ void Compactor::RunTogether(std::span<CompactionTask> tasks) {
     job.Merge(options_.purge_tombstones, [this](uint64_t bytes) { Throttle(bytes); });
   }
   files.WaitUntilDurable();
+  if (auto* const replicated = dynamic_cast<ReplicatedCatalog*>(&database_.catalog())) {
+    CatalogEdit preview(base->state());
+    for (const auto& [task, job] : jobs) job.PreviewOutputs(preview);
+    replicated->CopyFilesEarly(preview);
+  }
   const auto before_lock = catch_up();  // Leaves little to do under the lock.
 
   const uint64_t table_id = tasks[0].table_id;

@@ -62,6 +62,11 @@ void TabletCompaction::Merge(bool purge_tombstones,
   }
 }
 
+void TabletCompaction::PreviewOutputs(CatalogEdit& preview) const {
+  preview.Put(RowsetRecord::Key(table_id_, tablet_id_, inputs_.back().last_version),
+              EncodeRecord(RowsetRecord{.segments = outputs_}));
+}
+
 void TabletCompaction::CatchUp(const CatalogState& latest) {
   if (gave_up_ || TryCatchUp(latest)) return;
   gave_up_ = true;

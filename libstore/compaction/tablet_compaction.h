@@ -23,6 +23,8 @@ class TabletCompaction {
   // Writes the new segments. Needs no lock.
   void Merge(bool purge_tombstones, const std::function<void(uint64_t bytes)>& on_read);
 
+  // Names the new segments as a rowset of the tablet, in an edit that is never committed.
+  void PreviewOutputs(CatalogEdit& preview) const;
   // Carries over the deletes committed since it last looked. If the inputs have changed in any
   // other way, it gives up for good. REQUIRES: the new segments are durable.
   void CatchUp(const CatalogState& latest);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libstore/base/error.h"
+#include "libstore/base/fetched_file.h"
 #include "libstore/segment/segment_writer.h"
 
 namespace stele {
@@ -93,6 +94,8 @@ void CheckHeader(const MappedFile& file) {
   if (bytes.size() < kHeaderBytes + kTrailerBytes) {
     FailDamaged(file, bytes.size(), "the file is cut short");
   }
+  FetchPart(file, 0, kHeaderBytes);
+  FetchPart(file, bytes.size() - kTrailerBytes, kTrailerBytes);
   if (LoadUnaligned<Magic>(bytes.data()) != kMagic)
     FailDamaged(file, 0, "it is not a segment file");
   if (!std::ranges::equal(bytes.first(kHeaderBytes), bytes.last(kHeaderBytes))) {
@@ -132,6 +135,7 @@ ByteReader LocateBytes(const MappedFile& file, uint64_t offset, uint64_t size) {
   if (UInt128{offset} + size + kDecoderOverread > bytes.size()) {
     FailDamaged(file, offset, "a block lies outside the file");
   }
+  FetchPart(file, offset, size + kDecoderOverread);
   return {file, bytes.subspan(offset, size)};
 }
 
@@ -184,6 +188,7 @@ Footer ReadFooter(const MappedFile& file) {
   ByteReader trailer(file, file.bytes().last(kTrailerBytes));
   const auto size = trailer.Get<uint64_t>();
   trailer.Require(size <= before_trailer.size(), "the footer lies outside the file");
+  FetchPart(file, before_trailer.size() - size, size);
   ByteReader bytes = CheckedAgainst(trailer.Get<uint64_t>(), {file, before_trailer.last(size)});
 
   Footer footer;

@@ -12,6 +12,7 @@
 
 #include "libstore/base/cancellation.h"
 #include "libstore/base/error.h"
+#include "libstore/base/fetched_file.h"
 #include "libstore/base/threads.h"
 #include "libstore/catalog/definitions.h"
 #include "libstore/catalog/file_lock.h"
@@ -67,6 +68,7 @@ uint64_t CopyBytes(Database& from, const FileRecord& file, WritableFile& to) {
   for (std::span<const std::byte> rest = mapped->bytes(); !rest.empty();) {
     ThrowIfCancelled();
     const size_t step = std::min(kStepBytes, rest.size());
+    FetchPart(*mapped, mapped->bytes().size() - rest.size(), step);
     to.Append(rest.first(step));
     rest = rest.subspan(step);
   }

@@ -17,10 +17,10 @@ std::shared_ptr<Store> Store::Open(std::string directory, StoreOptions options) 
   return std::make_shared<Database>(std::move(directory), std::move(options));
 }
 
-Database::Database(std::string directory, StoreOptions options)
+Database::Database(std::string directory, StoreOptions options, std::shared_ptr<Catalog> catalog)
     : paths_(std::move(directory)),
       options_(std::move(options)),
-      catalog_(OpenLocalCatalog(paths_, options_.lock_timeout)),
+      catalog_(catalog ? std::move(catalog) : OpenLocalCatalog(paths_, options_.lock_timeout)),
       data_files_(paths_, *options_.files),
       collector_(*catalog_, data_files_) {}
 

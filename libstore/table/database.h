@@ -26,7 +26,8 @@ struct WrittenTablet {
 // The Store, with the parts that its snapshots and transactions share.
 class Database final : public Store, public std::enable_shared_from_this<Database> {
  public:
-  Database(std::string directory, StoreOptions options);
+  // Without a catalog, it uses the directory's own.
+  Database(std::string directory, StoreOptions options, std::shared_ptr<Catalog> catalog = nullptr);
 
   const std::string& directory() const override { return paths_.root(); }
   bool Exists() const override { return paths_.HasCatalog(); }
@@ -60,7 +61,7 @@ class Database final : public Store, public std::enable_shared_from_this<Databas
 
   const DatabaseDirectory paths_;
   const StoreOptions options_;
-  const std::unique_ptr<Catalog> catalog_;
+  const std::shared_ptr<Catalog> catalog_;
   DataFiles data_files_;
   Collector collector_;
 

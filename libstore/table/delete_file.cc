@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "libstore/base/error.h"
+#include "libstore/base/fetched_file.h"
 #include "libstore/encoding/bytes.h"
 
 namespace stele {
@@ -52,6 +53,7 @@ uint64_t DeleteFile::Write(BitmapsBySegment& bitmaps, WritableFile& file) {
 
 DeleteFile::DeleteFile(std::shared_ptr<const MappedFile> file) : file_(std::move(file)) {
   const ByteSpan bytes = file_->bytes();
+  FetchPart(*file_, 0, bytes.size());
   ByteReader in(*file_, bytes);
   const auto header = in.Get<Header>();
   if (header.magic != kMagic) FailDamaged(*file_, 0, "it does not begin as a delete file does");

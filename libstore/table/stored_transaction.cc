@@ -11,6 +11,7 @@
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 #include "libstore/catalog/definitions.h"
+#include "libstore/catalog/replicated_catalog.h"
 #include "libstore/table/database.h"
 #include "libstore/table/removal_step.h"
 #include "libstore/table/write_step.h"
@@ -345,6 +346,7 @@ class StoredTransaction final : public CatalogTransaction {
     if (!labels_.empty() || !std::ranges::all_of(steps_, &Step::is_void)) {
       files_->Prepare();
       files_->WaitUntilDurable();
+      CopyFilesEarly();
       const Views rebased_on = LockAndRebase();
       files_->WaitUntilDurable();
       if (!rebased_on.empty()) RunFollowUp(*rebased_on[0]);
@@ -361,6 +363,16 @@ class StoredTransaction final : public CatalogTransaction {
       if (steps_[i].rows != nullptr) steps_[i].rows->Count(result);
     }
     return result;
+  }
+
+  void CopyFilesEarly() const {
+    auto* const replicated = dynamic_cast<ReplicatedCatalog*>(&database_->catalog());
+    if (replicated == nullptr) return;
+    CatalogEdit preview(*draft_);
+    for (const auto& [id, step] : open_steps_) {
+      if (!step->is_void) step->rows->Publish(preview, id);
+    }
+    replicated->CopyFilesEarly(preview);
   }
 
   // Its steps need no rebase, since they are made under the locks.

@@ -20,6 +20,13 @@ constexpr uint64_t kIdCount = uint64_t{1} << (4 * kIdDigits);
 // Each takes a descriptor. The next sweep takes the rest.
 constexpr size_t kMostWritersPerSweep = 128;
 
+std::optional<uint64_t> ParseId(std::string_view text) {
+  uint64_t id = 0;
+  const char* const end = text.data() + text.size();
+  if (text.size() != kIdDigits || std::from_chars(text.data(), end, id, 16).ptr != end) return {};
+  return id;
+}
+
 std::optional<Descriptor> TryLockId(const Database& database, uint64_t id) {
   return TryLockSlot(database.paths().LockFile("writers"), id);
 }
@@ -29,10 +36,9 @@ std::map<std::string, Descriptor> LockDeadWriters(Database& database) {
   const auto list_marks = [&] { return database.file_system().List(database.paths().writers()); };
   std::map<std::string, Descriptor> dead;
   for (const std::string& mark : list_marks()) {
-    uint64_t id = 0;
-    const char* const end = mark.data() + mark.size();
-    if (mark.size() != kIdDigits || std::from_chars(mark.data(), end, id, 16).ptr != end) continue;
-    if (auto lock = TryLockId(database, id)) dead.emplace(mark, std::move(*lock));
+    const std::optional<uint64_t> id = ParseId(mark);
+    if (!id) continue;
+    if (auto lock = TryLockId(database, *id)) dead.emplace(mark, std::move(*lock));
     if (dead.size() == kMostWritersPerSweep) break;
   }
   if (dead.empty()) return dead;
@@ -54,6 +60,11 @@ WriterId WriterId::Take(Database& database) {
 
 std::string WriterId::FileName(uint64_t number, std::string_view suffix) const {
   return fmt::format("{}-{}{}", text, number, suffix);
+}
+
+bool IsWriterRunning(const Database& database, std::string_view file_name) {
+  const std::optional<uint64_t> id = ParseId(file_name.substr(0, kIdDigits));
+  return id && IsSlotLocked(database.paths().LockFile("writers"), *id);
 }
 
 void SweepDeadWriters(Database& database) {

@@ -22,6 +22,9 @@ struct WriterId {
   Descriptor lock;
 };
 
+// Whether the writer of this data file still holds its id in this directory.
+bool IsWriterRunning(const Database& database, std::string_view file_name);
+
 // Removes the files of dead writers that no record refers to, and then their marks.
 void SweepDeadWriters(Database& database);
 
