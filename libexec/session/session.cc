@@ -11,7 +11,7 @@
 #include "libexec/session/planning.h"
 #include "libexec/session/setting_hints.h"
 #include "libexec/session/settings.h"
-#include "libexec/session/statements.h"
+#include "libexec/session/statement_host.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/cancellation.h"
 #include "libstore/compaction/compactor.h"
@@ -40,7 +40,8 @@ struct Session::State {
 
   using Action = std::function<StatementResult(const ast::Statement&, const StatementContext&)>;
   // Parses the statement, hands it to `act`, and gives any error its place.
-  StatementResult Run(const StatementText& statement, ResultWriter& results, const Action& act);
+  StatementResult Run(const StatementText& statement, ResultWriter& results, const Action& act,
+                      const StatementHost& host = {});
 };
 
 Session::Session(std::shared_ptr<Store> store) : state_(std::make_unique<State>()) {
@@ -65,12 +66,22 @@ bool Session::in_transaction() const { return state_->transaction.is_open(); }
 void Session::Finish() { state_->transaction.RequireEnded(); }
 
 StatementResult Session::Run(const StatementText& statement, ResultWriter& results) {
+  StatementHost none;
+  return Run(statement, results, none);
+}
+
+BindContext& Session::scope() { return state_->scope; }
+
+SessionTransaction& Session::transaction() { return state_->transaction; }
+
+StatementResult Session::Run(const StatementText& statement, ResultWriter& results,
+                             StatementHost& host) {
   try {
-    StatementResult result = state_->Run(statement, results, ExecuteStatement);
+    StatementResult result = state_->Run(statement, results, ExecuteStatement, host);
     if (auto warning = CompactAfterWrites(*state_->store)) result.warnings.push_back(*warning);
     return result;
   } catch (...) {
-    state_->transaction.Abort();
+    if (!host.spares_transaction) state_->transaction.Abort();
     throw;
   }
 }
@@ -91,17 +102,21 @@ std::unique_ptr<PlanDescription> Session::Explain(const StatementText& statement
 }
 
 StatementResult Session::State::Run(const StatementText& statement, ResultWriter& results,
-                                    const Action& act) {
+                                    const Action& act, const StatementHost& host) {
   ThrowIfCancelled();
   scope.now_micros = StatementClock::Now();
   std::vector<std::string> hint_warnings;
   std::optional<BindContext> hinted = HintedScope(statement, scope, hint_warnings);
   BindContext& own = hinted ? *hinted : scope;
-  const ast::Statement parsed = Parse(statement, ParseOptionsOf(own.variables));
+  ParseOptions options = ParseOptionsOf(own.variables);
+  options.placeholders = host.placeholders;
+  ast::Statement parsed = Parse(statement, options);
   const StatementContext context{statement, *store, own, results, transaction, hint_warnings};
   try {
-    transaction.Admit(statement, parsed);
-    StatementResult result = act(parsed, context);
+    std::optional<StatementResult> hosted;
+    if (host.intercept) hosted = host.intercept(parsed, context);
+    if (!hosted) transaction.Admit(statement, parsed);
+    StatementResult result = hosted ? *std::move(hosted) : act(parsed, context);
     result.warnings.insert(result.warnings.end(), context.warnings.begin(), context.warnings.end());
     RemoveRepeats(result.warnings);
     return result;

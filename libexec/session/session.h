@@ -11,8 +11,11 @@
 
 namespace stele {
 
+class SessionTransaction;
+struct BindContext;
 struct ExplainOptions;
 struct PlanDescription;
+struct StatementHost;
 
 struct StatementResult {
   bool returned_rows = false;  // Whether it is a kind of statement that does.
@@ -41,6 +44,11 @@ class Session {
   // Call it when the input ends. If a transaction is open, it rolls that back and throws.
   void Finish();
   bool in_transaction() const;
+
+  // For a server, which has statements and rules of its own.
+  StatementResult Run(const StatementText& statement, ResultWriter& results, StatementHost& host);
+  BindContext& scope();
+  SessionTransaction& transaction();
 
  private:
   struct State;

@@ -8,6 +8,7 @@
 #include "libexec/sql/characters.h"
 #include "libexec/sql/parser.h"
 #include "libexec/sql/place.h"
+#include "libexec/sql/placeholders.h"
 #include "libstore/base/names.h"
 
 namespace stele {
@@ -172,6 +173,21 @@ std::vector<Token> Tokenize(const StatementText& text, std::vector<HintComment>*
            fmt::format("a statement is at most {} MiB long", kMaxStatementBytes >> 20));
   }
   return Lexer(text, hints).Run();
+}
+
+Placeholders Placeholders::In(const StatementText& statement) {
+  Placeholders found;
+  for (const Token& token : Tokenize(statement)) {
+    if (statement.sql[token.offset] == '?' && token.kind == TokenKind::kSymbol) {
+      found.offsets.push_back(token.offset);
+    }
+  }
+  found.values.resize(found.offsets.size());
+  return found;
+}
+
+const PlaceholderValue& Placeholders::At(size_t offset) const {
+  return values.at(std::ranges::lower_bound(offsets, offset) - offsets.begin());
 }
 
 std::string Unquote(std::string_view token) {

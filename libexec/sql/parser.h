@@ -14,9 +14,12 @@ inline constexpr size_t kMaxNesting = 200;
 inline constexpr size_t kMaxExpressionHeight = 1000;
 inline constexpr size_t kMaxJoinedTables = 128;  // In one FROM clause.
 
+struct Placeholders;
+
 struct ParseOptions {
   bool pipes_as_concat = false;
-  bool ansi_quotes = false;  // Double quotes make a name.
+  bool ansi_quotes = false;                    // Double quotes make a name.
+  const Placeholders* placeholders = nullptr;  // Without them, ? is refused.
 };
 
 // One statement, with or without its semicolon. Errors have their place (see place.h): kSyntax,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libexec/sql/own_catalog.h"
+#include "libexec/sql/placeholders.h"
 #include "libexec/sql/query_parser.h"
 #include "libexec/sql/type_parser.h"
 #include "libstore/base/names.h"
@@ -75,8 +76,12 @@ ast::ExpressionPtr QueryParser::ParsePrimary() {
     return exists;
   }
   if (in_.Accept("@@")) {
-    if (!in_.Accept("SESSION .")) in_.Accept("GLOBAL .");
-    return Leaf(Kind::kVariable, offset, ToLower(in_.ExpectNameAfterDot("a variable").text));
+    const bool is_global =
+        !in_.Accept("SESSION .") && !in_.Accept("LOCAL .") && in_.Accept("GLOBAL .");
+    ExpressionPtr variable =
+        Leaf(Kind::kVariable, offset, ToLower(in_.ExpectNameAfterDot("a variable").text));
+    if (is_global) variable->qualifiers.emplace_back("global");
+    return variable;
   }
   const auto at = [&](std::string_view phrase) { return in_.At(phrase); };
   if (in_.spelling(1) == "(" && (in_.AtName() || std::ranges::any_of(kReservedFunctionNames, at))) {
@@ -103,6 +108,12 @@ ast::ExpressionPtr QueryParser::AcceptLiteral() {
       return Leaf(Kind::kParameter, offset, std::string(in_.Take().substr(1)));
     default:
       break;
+  }
+  if (options_.placeholders != nullptr && in_.Accept("?")) {
+    const PlaceholderValue& value = options_.placeholders->At(offset);
+    ExpressionPtr literal = Leaf(value.kind, offset, value.text);
+    literal->type = value.type;
+    return literal;
   }
   if (in_.Accept("NULL")) return Leaf(Kind::kNull, offset);
   if (in_.Accept("TRUE")) return Leaf(Kind::kBoolean, offset, "1");

@@ -72,11 +72,17 @@ void Process::Write(std::string_view input) { WriteAll(input_, input); }
 
 void Process::WaitUntilInputIsRead() {
   for (int unread = 0; ioctl(input_, FIONREAD, &unread) == 0 && unread > 0; usleep(1000)) {
-    siginfo_t ended{};
-    waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT);
-    if (ended.si_pid != 0) return;
+    if (HasEnded()) return;
   }
 }
+
+bool Process::HasEnded() const {
+  siginfo_t ended{};
+  waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT);
+  return ended.si_pid != 0;
+}
+
+std::string Process::OutputSoFar() const { return ReadFromStart(out_); }
 
 void Process::Signal(int number) {
   Ensure(pid_ != 0, "the process has not been waited for");

@@ -29,6 +29,8 @@ class Process {
   // Returns once the program has read all that was written.
   void WaitUntilInputIsRead();
   void Signal(int number);
+  bool HasEnded() const;
+  std::string OutputSoFar() const;
   // Closes its stdin, unless told not to, and waits for its end.
   ProcessResult Wait(bool close_input = true);
 
