@@ -20,7 +20,7 @@ inline constexpr size_t kMaxMessageBytes = size_t{256} << 20;
 
 // One call between two nodes: messages in order, both ways. One thread may send while another
 // receives. When the other node is lost, or has ended or cancelled the call, a method that needs it
-// throws Error(kIo), within seconds even if the node only fell silent.
+// throws Error(kIo), within seconds even if the node only fell silent. The caller sends first.
 class Call {
  public:
   // Cancels a call that is still going on.

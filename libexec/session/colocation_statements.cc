@@ -11,12 +11,16 @@
 namespace stele {
 
 ResultTable ShowColocationGroups(const Snapshot& snapshot) {
+  return ShowColocationGroups(
+      ListColocationGroups(dynamic_cast<const StoredSnapshot&>(snapshot).state()));
+}
+
+ResultTable ShowColocationGroups(const std::vector<ColocationGroup>& groups) {
   ResultTable result({CountColumn("GroupId"), TextColumn("GroupName"), TextColumn("TableIds"),
                       CountColumn("BucketsNum"), CountColumn("ReplicationNum"),
                       TextColumn("DistCols"), TextColumn("IsStable"), TextColumn("TableNames"),
                       TextColumn("ErrorMsg")});
-  const CatalogState& state = dynamic_cast<const StoredSnapshot&>(snapshot).state();
-  for (const ColocationGroup& group : ListColocationGroups(state)) {
+  for (const ColocationGroup& group : groups) {
     std::string ids;
     std::string names;
     std::string error;
