@@ -1,5 +1,7 @@
 #include "libexec/cluster/net/etcd.h"
 
+#include <grpcpp/channel.h>
+
 #include <algorithm>
 #include <atomic>
 #include <thread>

@@ -1,5 +1,6 @@
 #include "libexec/cluster/net/transport.h"
 
+#include <grpcpp/channel.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 

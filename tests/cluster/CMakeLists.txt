@@ -1,0 +1,1 @@
+stele_test(cluster USES cluster test_process)
