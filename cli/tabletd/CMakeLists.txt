@@ -1,4 +1,4 @@
-stele_tool(tabletd USES server)
+stele_tool(tabletd USES cluster server)
 
 include(GNUInstallDirs)
 # The unit names the program by its absolute path, and the prefix may be chosen as late as here.

@@ -8,6 +8,7 @@
 #include "cli/common/quantities.h"
 #include "cli/common/signals.h"
 #include "cli/common/tool.h"
+#include "cli/tabletd/cluster_mode.h"
 #include "libexec/server/server.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/cancellation.h"
@@ -77,16 +78,24 @@ void Announce(const Tool& tool, const std::string& address, const Server& server
   WriteStdout(ports.Text() + "\n");
 }
 
-ExitStatus Serve(const Tool& tool, const ServerOptions& options) {
+ExitStatus Serve(const Tool& tool, const ServerOptions& options, const ClusterMode& cluster) {
   if (options.tls_certificate.empty() != options.tls_key.empty()) {
     Fail(ErrorCode::kUsage, "--tls-cert and --tls-key go together");
   }
   std::signal(SIGPIPE, SIG_IGN);
-  FinishOnTermination();
+  if (!cluster.moves_database()) FinishOnTermination();
   RaiseDescriptorLimit();
   const sigset_t open_mask = HoldSignals();
 
-  const Server server(tool.OpenStore(), options);
+  const std::unique_ptr<ClusterNode> node = cluster.Join();
+  if (node != nullptr && cluster.moves_database()) {
+    pthread_sigmask(SIG_SETMASK, &open_mask, nullptr);
+    cluster.MoveDatabase(*node);
+    return ExitStatus::kDone;
+  }
+  const Server server(node ? node->store() : tool.OpenStore(), options,
+                      node ? HooksOf(*node) : ClusterHooks());
+  if (node != nullptr) node->AnnouncePorts(server.mysql_port(), server.http_port());
   Announce(tool, options.address, server);
   while (!WasAskedToFinish() && CancellingSignal() == 0) sigsuspend(&open_mask);
   pthread_sigmask(SIG_SETMASK, &open_mask, nullptr);
@@ -101,8 +110,10 @@ int main(int argc, char** argv) {
   using namespace stele;
   Tool tool("tabletd", "serve a database to MySQL clients and Stream Load",
             "  tabletd --db shop.db &\n"
-            "  mariadb -h 127.0.0.1 -P 9030 -u root\n");
+            "  mariadb -h 127.0.0.1 -P 9030 -u root\n"
+            "  tabletd --db node1 --etcd http://127.0.0.1:2379 --advertise 127.0.0.1:9060\n");
   ServerOptions options;
   DeclareOptions(tool, options);
-  tool.Main(argc, argv, [&] { return Serve(tool, options); });
+  ClusterMode cluster(tool);
+  tool.Main(argc, argv, [&] { return Serve(tool, options, cluster); });
 }

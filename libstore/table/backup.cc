@@ -359,29 +359,22 @@ BackupResult BackUp(Store& store, const std::string& directory, size_t keep) {
   return result;
 }
 
-BackupResult Restore(Store& store, const std::string& directory, bool force,
-                     std::optional<uint64_t> number) {
-  const auto source =
-      std::make_shared<Database>(directory, dynamic_cast<Database&>(store).options());
-  const std::shared_ptr<const StoredSnapshot> newest = source->Latest();
-  const BackupRecord backup = ChooseBackup(newest->state(), directory, number);
-  CatalogEdit chosen(newest->state());
-  for (const auto& [key, image] : ReadImages(newest->state(), BackupImagePrefix(backup.number),
-                                             BackupImagePrefix(UINT64_MAX))) {
-    SetRecord(chosen, key, image);
-  }
+namespace {
 
+// `chosen` is the contents of `backup`, with its files in `source`.
+BackupResult CopyIn(Store& store, Database& source, const CatalogEdit& chosen,
+                    const BackupRecord& backup, bool force) {
   const std::unique_ptr<Transaction> transaction = store.Begin();
   CatalogTransaction& own = CatalogTransaction::From(*transaction);
   if (!force) RequireEmpty(own.draft(), store.directory());
   Records records = ContentsOf(chosen);
   std::mutex mutex;
-  ForEachTablet(*source, chosen, [&](uint64_t table_id, const Tablet& tablet) {
-    Records copied = CopyTablet(*source, chosen, table_id, tablet, own.files());
+  ForEachTablet(source, chosen, [&](uint64_t table_id, const Tablet& tablet) {
+    Records copied = CopyTablet(source, chosen, table_id, tablet, own.files());
     const std::lock_guard lock(mutex);
     for (auto& [key, value] : copied) records[key] = std::move(value);
   });
-  PackChangelogsOfBackup(*source, chosen, own.files(), records);
+  PackChangelogsOfBackup(source, chosen, own.files(), records);
   own.Change(TablesIn(own.draft()), [&](CatalogEdit& edit) {
     if (!force) RequireEmpty(edit, store.directory());
     // Rowsets are ordered by version, so later ones must come after those in the backup.
@@ -397,6 +390,31 @@ BackupResult Restore(Store& store, const std::string& directory, bool force,
     }
   }
   return result;
+}
+
+}  // namespace
+
+BackupResult Restore(Store& store, const std::string& directory, bool force,
+                     std::optional<uint64_t> number) {
+  const auto source =
+      std::make_shared<Database>(directory, dynamic_cast<Database&>(store).options());
+  const std::shared_ptr<const StoredSnapshot> newest = source->Latest();
+  const BackupRecord backup = ChooseBackup(newest->state(), directory, number);
+  CatalogEdit chosen(newest->state());
+  for (const auto& [key, image] : ReadImages(newest->state(), BackupImagePrefix(backup.number),
+                                             BackupImagePrefix(UINT64_MAX))) {
+    SetRecord(chosen, key, image);
+  }
+  return CopyIn(store, *source, chosen, backup, force);
+}
+
+BackupResult Import(Store& store, const std::string& directory) {
+  const auto source =
+      std::make_shared<Database>(directory, dynamic_cast<Database&>(store).options());
+  const auto latest = std::static_pointer_cast<const StoredSnapshot>(source->Read());
+  if (latest->state().Get(BackupListRecord::Key())) return Restore(store, directory);
+  return CopyIn(store, *source, CatalogEdit(latest->state()), {.version = latest->version()},
+                /*force=*/false);
 }
 
 }  // namespace stele

@@ -9,7 +9,7 @@
 
 // A backup directory is a database that only BackUp writes. It reads as its newest backup, and also
 // holds what the older ones need. A backup has everything but restore points.
-// Both functions check every checksum of the files that they copy, and do all or nothing.
+// These functions check every checksum of the files that they copy, and do all or nothing.
 namespace stele {
 
 struct BackupResult {
@@ -27,5 +27,8 @@ BackupResult BackUp(Store& store, const std::string& directory, size_t keep = 0)
 // it throws Error(kAlreadyExists), or with `force` drops what is there.
 BackupResult Restore(Store& store, const std::string& directory, bool force = false,
                      std::optional<uint64_t> number = {});
+
+// As Restore, but the directory may also be a database in use, whose latest version it copies.
+BackupResult Import(Store& store, const std::string& directory);
 
 }  // namespace stele

@@ -250,7 +250,9 @@ TEST_CASE_FIXTURE(Nodes, "replication_num can change, and is bounded by the back
   CHECK(Settles({{"1 NORMAL", 3}, {"2 NORMAL", 3}}));
   CHECK(Reads(1, 2));
   cluster.Stop(2);
-  CHECK(FailureOf([&] { Reads(1, 1); }) == Contains("backend 2"));
+  cluster.options.is_observer = true;
+  cluster.Start(3);
+  CHECK(FailureOf([&] { Reads(3, 2); }) == Contains("backend 2"));
 }
 
 TEST_CASE_FIXTURE(Nodes, "a directory's database moves into a cluster, and back") {
@@ -261,10 +263,11 @@ TEST_CASE_FIXTURE(Nodes, "a directory's database moves into a cluster, and back"
   alone.Run("INSERT INTO t VALUES (1, 1), (2, 2)");
   alone.Run("CREATE STREAM s ON TABLE t");
   alone.Run("INSERT INTO t VALUES (2, 3)");
-  BackUp(*Store::Open(outside / "db"), outside / "backup");
   for (const size_t node : {1, 2}) cluster.Start(node);
   cluster.options.is_observer = true;
-  Restore(*cluster.Start(3).store(), outside / "backup");
+  Import(*cluster.Start(3).store(), outside / "db");
+  CHECK(FailureOf([&] { Import(*cluster.node(3).store(), outside / "db"); }) ==
+        Contains("not empty"));
   CHECK(Eventually([&] { return FilesOf(3).empty(); }));
   BackUp(*cluster.node(3).store(), outside / "back");
   cluster.Stop(1);

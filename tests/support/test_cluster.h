@@ -57,7 +57,7 @@ class TestCluster {
   TestCluster(const TestEtcd& etcd, size_t nodes) {
     options.etcd_urls = {etcd.url()};
     options.address = "127.0.0.1:0";
-    options.cluster = directory_.path();
+    options.cluster = directory_.path().substr(directory_.path().rfind('/') + 1);
     for (size_t number = 1; number <= nodes; ++number) Start(number);
   }
 
