@@ -103,6 +103,9 @@ class PlanDescriber {
     description.fragments = fragments_;
     description.views = plan_.views;
     description.warnings = plan_.warnings;
+    if (profile_ != nullptr && profile_->contains(nullptr)) {
+      description.by_backend = profile_->at(nullptr).by_backend;
+    }
     return description;
   }
 

@@ -79,7 +79,8 @@ struct PlanDescription {
   size_t fragments = 1;
   std::vector<ViewDecision> views;
   std::vector<std::string> warnings;
-  std::optional<Times> times;  // If the plan ran.
+  std::optional<Times> times;                // If the plan ran.
+  std::vector<std::string> by_backend = {};  // If it ran on a cluster.
 
   // In the order of their ids.
   void ForEachNode(const std::function<void(const DescribedNode&)>& visit) const;

@@ -69,13 +69,16 @@ std::vector<std::string> PlanLines(const PlanDescription& plan, bool verbose) {
     std::vector<std::string> own = {Headline(node, plan.times.has_value())};
     if (verbose) own.push_back(fmt::format("fragment={} {}", node.fragment, CostParts(node.cost)));
     for (const PlanNote& note : node.notes) own.push_back(note.text);
-    if (node.actual) AddCounters(*node.actual, verbose, own);
+    if (!node.actual) return own;
+    AddCounters(*node.actual, verbose, own);
+    own.insert(own.end(), node.actual->by_backend.begin(), node.actual->by_backend.end());
     return own;
   });
   for (std::string& line : ViewLines(plan)) lines.push_back(std::move(line));
   for (const std::string& warning : plan.warnings) {
     lines.push_back("Warning: " + MakePrintable(warning).text);
   }
+  for (const std::string& line : plan.by_backend) lines.push_back(MakePrintable(line).text);
   lines.push_back(PlanSummary(plan));
   return lines;
 }

@@ -8,6 +8,7 @@
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/function.h"
 #include "libexec/expr/function_entry.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/expr/opaque.h"
 #include "libexec/expr/partial_aggregates.h"
@@ -298,6 +299,14 @@ const AggregateFunction* FindAggregate(std::string_view name) {
 
 bool IsAggregateFunction(std::string_view name) { return FindAggregate(name) != nullptr; }
 
+const AggregateFunction* AggregateFunctionByKey(std::string_view key) {
+  for (const AggregateFunction* internal :
+       {&kMinTies, &kMaxTies, &kPartsAverage, &kRepeatedSum, &kRepeatedAverage}) {
+    if (internal->name == key) return internal;
+  }
+  return FindAggregate(key);
+}
+
 std::vector<std::string> AggregateFunctionNames() {
   std::vector<std::string> names;
   for (const auto& entry : AggregateIndex()) names.emplace_back(entry.first);
@@ -383,12 +392,6 @@ Value ValueOverNoRows(const AggregateCall& call) {
 
 std::unique_ptr<Accumulator> MakeAccumulator(const AggregateCall& call) {
   return call.function->make(call);
-}
-
-void RowAccumulator::UpdateRuns(std::span<const Column> args, RowSpan groups, RowSpan ends) {
-  Array<uint32_t> row_groups;
-  for (size_t run = 0; run < ends.size(); ++run) row_groups.resize(ends[run], groups[run]);
-  Update(args, row_groups);
 }
 
 }  // namespace stele

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "libexec/expr/function.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/json_cast.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/expr/opaque.h"
@@ -378,5 +379,8 @@ ExprPtr MakeStoreCast(ExprPtr input, DataType type, std::string column_name) {
   const ScalarFunction& function = input->type.is_json() ? kStoreCastOfJson : kStoreCast;
   return BoundCall(function, type, {std::move(input), std::move(name)});
 }
+
+const ScalarFunction& StoreCastFunction() { return kStoreCast; }
+const ScalarFunction& StoreCastOfJsonFunction() { return kStoreCastOfJson; }
 
 }  // namespace stele

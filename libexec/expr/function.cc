@@ -1,10 +1,12 @@
 #include "libexec/expr/function.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 
 #include "libexec/expr/aggregate.h"
 #include "libexec/expr/evaluator.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/expr/opaque.h"
 #include "libstore/base/error.h"
@@ -43,6 +45,22 @@ const std::vector<NamedFunction>& FunctionIndex() {
     return names;
   }();
   return index;
+}
+
+const std::map<std::string_view, const ScalarFunction*>& FunctionsByKey() {
+  static const auto by_key = [] {
+    std::map<std::string_view, const ScalarFunction*> all = {
+        {"#align_scale", &AlignScaleFunction()},
+        {"#average_of", &AverageOfFunction()},
+        {"#extract_unless_null", &ExtractUnlessNullFunction()},
+        {"#fit_sum", &FitSumFunction()},
+        {"#store_cast", &StoreCastFunction()},
+        {"#store_cast_of_json", &StoreCastOfJsonFunction()},
+        {"#unix_instant", &UnixInstantFunction()}};
+    all.insert(FunctionIndex().begin(), FunctionIndex().end());
+    return all;
+  }();
+  return by_key;
 }
 
 const ScalarFunction& FindFunction(std::string_view name) {
@@ -95,6 +113,19 @@ std::vector<ScalarFamily> ScalarFamilies() {
           {"sets", SetFunctions()},
           {"json", JsonFunctions()},
           {"duckdb", DuckDbFunctions()}};
+}
+
+std::optional<std::string_view> KeyOf(const ScalarFunction& function) {
+  if (ScalarFunctionByKey(function.name) == &function) return function.name;
+  for (const auto& [key, known] : FunctionsByKey()) {
+    if (known == &function) return key;
+  }
+  return std::nullopt;
+}
+
+const ScalarFunction* ScalarFunctionByKey(std::string_view key) {
+  const auto found = FunctionsByKey().find(key);
+  return found == FunctionsByKey().end() ? nullptr : found->second;
 }
 
 std::vector<std::string_view> SplitAliases(std::string_view aliases) {

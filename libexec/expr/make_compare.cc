@@ -3,6 +3,7 @@
 
 #include "libexec/expr/exact.h"
 #include "libexec/expr/function.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/expr/opaque.h"
 #include "libexec/expr/per_row.h"
@@ -281,5 +282,7 @@ ExprPtr MakeIn(ExprPtr input, std::vector<ExprPtr> items) {
   tests.insert(tests.end(), terms.begin(), terms.end());
   return tests.empty() ? AnswerUnlessNull(std::move(input), false) : MakeOr(std::move(tests));
 }
+
+const ScalarFunction& AlignScaleFunction() { return kAlignScale; }
 
 }  // namespace stele

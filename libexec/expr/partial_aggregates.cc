@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "libexec/expr/function.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/expr/per_row.h"
 
@@ -48,5 +49,8 @@ ExprPtr MakeAverageOf(ExprPtr sum, ExprPtr count, DataType type) {
   if (type.is_decimal()) return BoundCall(kAverageOf, type, {std::move(sum), std::move(count)});
   return MakeCall("divide", {MakeCast(std::move(sum), type), MakeCast(std::move(count), type)});
 }
+
+const ScalarFunction& AverageOfFunction() { return kAverageOf; }
+const ScalarFunction& FitSumFunction() { return kFitSum; }
 
 }  // namespace stele

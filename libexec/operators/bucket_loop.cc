@@ -1,5 +1,9 @@
 #include "libexec/operators/bucket_loop.h"
 
+#include <algorithm>
+#include <numeric>
+
+#include "libexec/operators/peers.h"
 #include "libstore/base/error.h"
 #include "libstore/base/threads.h"
 
@@ -17,12 +21,12 @@ class RehearsalSink final : public Sink {
 };
 
 // Otherwise the buckets take turns, and the threads share each one's morsels.
-bool GivesEachThreadItsOwnBuckets(const Request& request, uint32_t buckets) {
+bool GivesEachThreadItsOwnBuckets(const Request& request, uint32_t buckets, size_t own_buckets) {
   const auto stored_rows = static_cast<double>(BucketedTableOf(request.node).live_rows());
-  if (buckets > 1 && stored_rows < kLargeBucketRows * buckets) return true;
+  if (own_buckets > 1 && stored_rows < kLargeBucketRows * buckets) return true;
   const bool would_wait = request.out.sink().holds_drivers_back() &&
                           request.node.estimated_rows > kLargeBucketRows * buckets;
-  return buckets >= 2 * ThreadCount() && !would_wait;
+  return own_buckets >= 2 * ThreadCount() && !would_wait;
 }
 
 }  // namespace
@@ -45,19 +49,24 @@ bool ForEachBucket(const Request& request, uint32_t buckets,
   RehearsalSink no_rows;
   run(request.execution, std::nullopt, Pipeline(no_rows));
 
-  if (!GivesEachThreadItsOwnBuckets(request, buckets)) {
-    for (uint32_t bucket = 0; bucket < buckets; ++bucket) {
+  std::vector<uint32_t> own(buckets);
+  std::iota(own.begin(), own.end(), 0U);
+  if (const auto* const held = OwnBucketsOf(request.execution, BucketedTableOf(request.node))) {
+    own.assign(held->begin(), std::ranges::lower_bound(*held, buckets));
+  }
+  if (!GivesEachThreadItsOwnBuckets(request, buckets, own.size())) {
+    for (const uint32_t bucket : own) {
       if (!run(request.execution, bucket, request.out)) return false;
     }
     return true;
   }
   const auto make_reader = [&]() -> Source::Reader {
-    return [&run, own = request.execution](size_t bucket, Receiver& out) mutable {
+    return [&run, &own, execution = request.execution](size_t morsel, Receiver& out) mutable {
       ForwardingSink sink(out);
-      return run(own, static_cast<uint32_t>(bucket), Pipeline(sink));
+      return run(execution, own[morsel], Pipeline(sink));
     };
   };
-  return request.out.Run({buckets, make_reader});
+  return request.out.Run({own.size(), make_reader});
 }
 
 const TableSnapshot& BucketedTableOf(const PlanNode& tree) {

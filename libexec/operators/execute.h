@@ -16,7 +16,12 @@ struct BatchConsumer {
   bool concurrent = false;
 };
 
-// Runs a physical plan on the shared threads, streaming its result.
+// Runs a physical plan on the shared threads, streaming its result. If its tables are a cluster's,
+// the other nodes take their parts.
 void ExecutePlan(const QueryPlan& plan, const BatchConsumer& consumer, Profile* profile = nullptr);
+
+class Execution;
+// This node's part of that.
+void ExecutePlan(const QueryPlan& plan, const BatchConsumer& consumer, Execution& execution);
 
 }  // namespace stele

@@ -6,9 +6,12 @@
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/operators/execute.h"
+#include "libexec/operators/peers.h"
 #include "libexec/operators/profiling.h"
-#include "libexec/pipeline/collecting_sink.h"
+#include "libexec/operators/spill/holding_sink.h"
+#include "libexec/operators/spill/shared_rows.h"
 #include "libexec/pipeline/ordered_sink.h"
+#include "libexec/plan/plan_host.h"
 #include "libstore/base/error.h"
 
 namespace stele {
@@ -40,6 +43,10 @@ static bool Produce(const ChoiceOp& /*choice*/, const Request& /*request*/) {
   Fail(ErrorCode::kInternal, "internal error: a choice of views reached the executor");
 }
 
+static bool ProduceHere(const Request& request) {
+  return std::visit([&](const auto& op) { return Produce(op, request); }, request.node.op);
+}
+
 bool Execution::Produce(const PlanNode& node, const Layout& wanted, const Pipeline& out) {
   return ProduceExprs(node, ColumnExprs(wanted), out);
 }
@@ -56,16 +63,24 @@ bool Execution::ProduceExprs(const PlanNode& node, std::span<const ExprPtr> expr
       out.Behind([&](Receiver& next) { return std::make_unique<Projector>(exprs, inputs, next); });
   const auto run = [&](const Pipeline& to) {
     const Request request{*this, node, inputs, to};
-    return std::visit([&](const auto& op) { return stele::Produce(op, request); }, node.op);
+    return peers == nullptr ? ProduceHere(request) : peers->Produce(request, ProduceHere);
   };
   const Pipeline& to = passes_through ? out : projected;
   return profile_ == nullptr ? run(to) : RunProfiled(node, *profile_, *profile_mutex_, to, run);
 }
 
 Batch Execution::Collect(const PlanNode& node, std::span<const ExprPtr> exprs) {
-  CollectingSink sink;
+  HoldingSink sink;
   ProduceExprs(node, exprs, Pipeline(sink));
-  return sink.Finish(PhysicalsOf(exprs));
+  return *sink.Finish(PhysicalsOf(exprs));
+}
+
+const SharedRows& Execution::RowsOf(const SharedPlan& plan, const Request& request) {
+  if (!shared_rows.contains(&plan)) {
+    shared_rows.emplace(
+        &plan, std::make_shared<SharedRows>(request, *plan.root, OutputColumns(*plan.root)));
+  }
+  return *shared_rows.at(&plan);
 }
 
 std::vector<ExprPtr> Execution::ColumnExprs(const Layout& layout) const {
@@ -76,13 +91,20 @@ std::vector<ExprPtr> Execution::ColumnExprs(const Layout& layout) const {
 }
 
 void ExecutePlan(const QueryPlan& plan, const BatchConsumer& consumer, Profile* profile) {
+  if (const std::shared_ptr<PlanHost> host = HostOf(plan))
+    return host->Execute(plan, consumer, profile);
+  Execution execution(plan.columns, profile);
+  ExecutePlan(plan, consumer, execution);
+}
+
+void ExecutePlan(const QueryPlan& plan, const BatchConsumer& consumer, Execution& execution) {
   OrderedSink sink(
       [&](uint64_t position, const Batch& rows) {
         consumer.consume(position, rows);
         return true;
       },
       consumer.concurrent);
-  Execution(plan.columns, profile).Produce(*plan.root, plan.output, Pipeline(sink));
+  execution.Produce(*plan.root, plan.output, Pipeline(sink));
 }
 
 bool Contains(const Layout& layout, ColumnId id) {

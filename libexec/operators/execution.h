@@ -18,8 +18,10 @@ namespace stele {
 using Layout = std::vector<ColumnId>;
 
 class JoinFilters;
+class Peers;
 class SharedRows;
 struct BucketLoop;
+struct Request;
 
 // One run of a physical plan, driven by one thread. The plan stays constant.
 //
@@ -37,8 +39,11 @@ class Execution {
   bool Produce(const PlanNode& node, const Layout& wanted, const Pipeline& out);
   // The same for expressions over the node's columns.
   bool ProduceExprs(const PlanNode& node, std::span<const ExprPtr> exprs, const Pipeline& out);
-  // All of the node's rows, in order.
+  // All of the node's rows, in order and in memory.
   Batch Collect(const PlanNode& node, std::span<const ExprPtr> exprs);
+  // The rows of a shared plan, which runs now if it has not yet. They have the columns of
+  // OutputColumns(root). What spills is counted for the request's node.
+  const SharedRows& RowsOf(const SharedPlan& plan, const Request& request);
 
   DataType TypeOf(ColumnId id) const { return columns_[id].type; }
   std::vector<ExprPtr> ColumnExprs(const Layout& layout) const;
@@ -56,6 +61,8 @@ class Execution {
     (*profile_)[&node].counters[counter] = value;
   }
 
+  // Null while this node runs a tree by itself.
+  Peers* peers = nullptr;
   // The loop that is running, if any. Outside its rehearsal `bucket` is set, and scans read only
   // that bucket.
   BucketLoop* loop = nullptr;
@@ -66,7 +73,6 @@ class Execution {
   std::map<const PlanNode*, RowFilter> top_n_filters;
   // The filter that stands directly above a source, which may use it to skip rows.
   std::map<const PlanNode*, const FilterOp*> source_filters;
-  // With the columns of OutputColumns(root).
   std::map<const SharedPlan*, std::shared_ptr<const SharedRows>> shared_rows;
   // The last round of each recursive query that is running, by RecursiveOp::recursion.
   std::map<uint32_t, Batch> last_rounds;

@@ -4,6 +4,7 @@
 
 #include "libexec/operators/execution.h"
 #include "libexec/operators/key_table.h"
+#include "libexec/operators/peers.h"
 #include "libexec/operators/spill/memory_share.h"
 #include "libexec/pipeline/ordered_sink.h"
 
@@ -64,11 +65,13 @@ bool Produce(const LimitOp& limit, const Request& request) {
   request.out.sink().BeginSource(1);
   Pipeline::Driver driver(request.out, 0);
   bool out_wants_more = true;
+  Peers* const peers = request.execution.peers;
   OrderedSink sink(
       [&](uint64_t /*position*/, const Batch& rows) {
         Batch kept = counter.Keep(rows);
         kept.columns.resize(request.wanted.size());
         if (kept.rows != 0) out_wants_more = driver.input().Push(std::move(kept));
+        if (counter.done() && peers != nullptr) peers->Abandon(request.node);
         return out_wants_more && !counter.done();
       },
       /*concurrent=*/false);

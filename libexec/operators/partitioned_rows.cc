@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "libexec/pipeline/collecting_sink.h"
+#include "libexec/pipeline/concatenate.h"
 #include "libstore/base/cancellation.h"
 #include "libstore/base/threads.h"
 #include "libstore/column/hashing.h"
@@ -35,9 +35,7 @@ Array<uint32_t> PartitionsOf(std::span<const Column> keys, size_t partitions) {
 }
 
 bool PartitionedRows::Add(const Batch& rows, std::span<const Column> keys, const Take& overflow) {
-  Array<uint64_t> hashes(rows.rows);
-  HashRows(keys, hashes.data());
-  RowGroups groups = PartitionRows(hashes, partitions_);
+  RowGroups groups = GroupRows(PartitionsOf(keys, partitions_), partitions_);
   Chunk chunk{rows.Gather(groups.rows), std::move(groups.starts)};
   if (TryToHold(chunk)) return true;
   for (size_t partition = 0; partition < partitions_; ++partition) {

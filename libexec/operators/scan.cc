@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "libexec/operators/bucket_loop.h"
 #include "libexec/operators/join/join_filters.h"
 #include "libexec/operators/lookup_keys.h"
+#include "libexec/operators/peers.h"
 #include "libexec/operators/scan_report.h"
 #include "libexec/plan/scan_conditions.h"
 #include "libstore/table/key_lookup.h"
@@ -39,8 +41,9 @@ RowFilter MakeRowFilter(const ScanOp& scan, const ExprPtr& condition) {
 }
 
 bool ScanPages(const ScanOp& scan, ScanSpec spec, const Request& request, ScanReport* report) {
-  if (report != nullptr) report->AddTabletsOf(spec);
-  const TableScan table_scan(scan.table, std::move(spec));
+  const std::vector<uint32_t>* const own = OwnBucketsOf(request.execution, *scan.table);
+  if (report != nullptr) report->AddTabletsOf(spec, own);
+  const TableScan table_scan(scan.table, std::move(spec), own);
   std::mutex mutex;
   std::vector<std::unique_ptr<ScanCursor>> cursors;
   const auto make_reader = [&]() -> Source::Reader {
@@ -67,6 +70,11 @@ bool ScanPages(const ScanOp& scan, ScanSpec spec, const Request& request, ScanRe
 // Fetches the rows of some keys, and tests the scan's filters on those alone.
 bool LookUpKeys(const ScanOp& scan, const Batch& keys, const Request& request, ScanReport* report) {
   const KeyLookup lookup(*scan.table, keys, request.execution.bucket);
+  const std::vector<uint32_t>* const own = OwnBucketsOf(request.execution, *scan.table);
+  std::vector<size_t> tablets;
+  for (size_t t = 0; t < lookup.tablet_count(); ++t) {
+    if (own == nullptr || std::ranges::binary_search(*own, lookup.bucket(t))) tablets.push_back(t);
+  }
   Layout fetched = request.wanted;
   AddColumnsOf(fetched, scan.filters);
   std::vector<size_t> columns;
@@ -74,8 +82,8 @@ bool LookUpKeys(const ScanOp& scan, const Batch& keys, const Request& request, S
 
   std::atomic<uint64_t> found{0};
   std::atomic<uint64_t> returned{0};
-  const auto read = [&](size_t tablet, Receiver& out) {
-    return lookup.Read(tablet, columns, [&](Batch rows) {
+  const auto read = [&](size_t morsel, Receiver& out) {
+    return lookup.Read(tablets[morsel], columns, [&](Batch rows) {
       found += rows.rows;
       if (!scan.filters.empty()) {
         Array<uint32_t> kept(rows.rows);
@@ -87,11 +95,10 @@ bool LookUpKeys(const ScanOp& scan, const Batch& keys, const Request& request, S
       return rows.rows == 0 || out.Push(std::move(rows));
     });
   };
-  const bool wants_more = request.out.Run({lookup.tablet_count(), [&] { return read; }});
+  const bool wants_more = request.out.Run({tablets.size(), [&] { return read; }});
   if (report == nullptr) return wants_more;
   uint64_t searched = 0;
-  for (size_t t = 0; t < lookup.tablet_count(); ++t)
-    searched += report->AddTablet(lookup.tablet(t));
+  for (const size_t t : tablets) searched += report->AddTablet(lookup.tablet(t));
   request.execution.Count(request.node, "KeyIndexFilterRows", searched - found);
   report->Publish(
       request,

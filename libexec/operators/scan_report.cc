@@ -12,10 +12,13 @@ ScanReport::ScanReport(const TableSnapshot& table)
       all_rows_(GetRecord<TableStateRecord>(table_.state(), TableStateRecord::Key(table.id()))
                     .rows_live) {}
 
-void ScanReport::AddTabletsOf(const ScanSpec& spec) {
+void ScanReport::AddTabletsOf(const ScanSpec& spec, const std::vector<uint32_t>* only_buckets) {
   ForEachCandidatePartition(table_, spec, [&](const PartitionRecord& partition, auto buckets) {
     AddPartition(partition);
-    for (const uint32_t bucket : buckets) AddTablet(table_.TabletOf(partition, bucket));
+    for (const uint32_t bucket : buckets) {
+      if (only_buckets != nullptr && !std::ranges::binary_search(*only_buckets, bucket)) continue;
+      AddTablet(table_.TabletOf(partition, bucket));
+    }
   });
 }
 
@@ -64,6 +67,7 @@ void ScanReport::Publish(const Request& request, const ScanCounters& counters) {
   const uint64_t reached_buckets = is_partitioned ? partition_rows_ : table_.live_rows();
   set("PartitionFilterRows", all_rows_ - std::min(all_rows_, reached_buckets));
   set("BucketFilterRows", reached_buckets - tablet_rows_);
+  if (request.execution.peers != nullptr) set(kTabletRowsCounter, tablet_rows_);
 }
 
 }  // namespace stele

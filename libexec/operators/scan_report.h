@@ -10,14 +10,18 @@
 
 namespace stele {
 
+// On a cluster, the live rows of the tablets that one node scanned.
+inline constexpr const char* kTabletRowsCounter = "TabletRows";
+
 // Gives the profile one scan's counters, over all the buckets for which it runs.
 // Threads share it freely.
 class ScanReport {
  public:
   explicit ScanReport(const TableSnapshot& table);
 
-  // Notes the partitions and tablets that pruning leaves for the spec.
-  void AddTabletsOf(const ScanSpec& spec);
+  // Notes the partitions and tablets that pruning leaves for the spec, among these buckets unless
+  // they are null.
+  void AddTabletsOf(const ScanSpec& spec, const std::vector<uint32_t>* only_buckets = nullptr);
   // Returns its live rows.
   uint64_t AddTablet(const Tablet& tablet);
   // Adds one run's counters, and brings those of partitions and tablets up to date.

@@ -76,15 +76,9 @@ bool Produce(const ExchangeOp& /*exchange*/, const Request& request) {
 }
 
 bool Produce(const SharedScanOp& scan, const Request& request) {
-  Execution& execution = request.execution;
-  const Layout stored = OutputColumns(*scan.plan->root);
-  if (!execution.shared_rows.contains(scan.plan.get())) {
-    execution.shared_rows.emplace(scan.plan.get(),
-                                  std::make_shared<SharedRows>(request, *scan.plan->root, stored));
-  }
   const Layout sources = Counterparts(request.wanted, scan.columns, scan.sources);
-  return execution.shared_rows.at(scan.plan.get())
-      ->Produce(PositionsIn(stored, sources), request.out);
+  return request.execution.RowsOf(*scan.plan, request)
+      .Produce(PositionsIn(OutputColumns(*scan.plan->root), sources), request.out);
 }
 
 bool Produce(const FilterOp& filter, const Request& request) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "libexec/operators/join/join_table.h"
-#include "libexec/pipeline/collecting_sink.h"
+#include "libexec/pipeline/concatenate.h"
 #include "libstore/base/threads.h"
 #include "libstore/column/column_builder.h"
 #include "libstore/column/ordering.h"

@@ -12,6 +12,7 @@
 #include "libexec/optimizer/rewriting.h"
 #include "libexec/optimizer/runtime_filters.h"
 #include "libexec/optimizer/scan_switches.h"
+#include "libexec/plan/plan_host.h"
 #include "libstore/base/error.h"
 
 namespace stele {
@@ -77,6 +78,16 @@ void NoteLostHints(const Pass& pass, QueryPlan& plan, size_t& hints) {
       fmt::format("a join hint is not used: the pass {} removed its join", pass.name));
 }
 
+void RunPasses(QueryPlan& plan, const OptimizerOptions& options) {
+  size_t hints = CountStrategyHints(plan);
+  for (const Pass& pass : kPasses) {
+    const bool wanted = pass.need == Need::kRequired || IsEnabled(options, pass.name);
+    if (wanted && pass.run != nullptr) pass.run(plan, options);
+    if (hints != 0) NoteLostHints(pass, plan, hints);
+  }
+  ClearScanSwitches(plan, options.disabled_passes);
+}
+
 }  // namespace
 
 std::vector<std::string> OptionalPassNames() {
@@ -93,13 +104,14 @@ bool IsEnabled(const OptimizerOptions& options, std::string_view pass) {
 }
 
 void Optimize(QueryPlan& plan, const OptimizerOptions& options) {
-  size_t hints = CountStrategyHints(plan);
-  for (const Pass& pass : kPasses) {
-    const bool wanted = pass.need == Need::kRequired || IsEnabled(options, pass.name);
-    if (wanted && pass.run != nullptr) pass.run(plan, options);
-    if (hints != 0) NoteLostHints(pass, plan, hints);
+  const std::shared_ptr<PlanHost> host = HostOf(plan);
+  if (host == nullptr) return RunPasses(plan, options);
+  plan.settings.emplace_back(kDistributeQueries, options.distribution);
+  OptimizerOptions for_cluster = options;
+  if (options.nodes == 1 && DistributionOf(plan) != Distribution::kNever) {
+    for_cluster.nodes = host->Nodes();
   }
-  ClearScanSwitches(plan, options.disabled_passes);
+  RunPasses(plan, for_cluster);
 }
 
 }  // namespace stele

@@ -23,6 +23,9 @@ struct OptimizerOptions {
       find_views = {};
   // Whether every view's decision is wanted with its reason, which takes longer.
   bool explains = false;
+  // The value of distribute_queries. Unless it is "never", 1 node stands for a cluster's own
+  // number.
+  std::string distribution = "auto";
 };
 
 // The passes that can be switched off, in the order in which they run.

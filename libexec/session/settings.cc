@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "libexec/plan/plan_host.h"
 #include "libexec/plan/strategy_keys.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
@@ -129,6 +130,7 @@ constexpr Setting kSettings[] = {
     {"aggregate_phases", DataType::String(), "auto", NormalizeChoice<kPhaseValues>},
     {"autocommit", DataType::Boolean(), "true", nullptr},
     {"disabled_passes", DataType::String(), "", NormalizePasses},
+    {kDistributeQueries, DataType::String(), "auto", NormalizeChoice<kDistributionNames>},
     {"div_precision_increment", DataType::Int(), "4", nullptr},
     {"enable_insert_strict", DataType::Boolean(), "true", nullptr},
     {"enable_materialized_view_nest_rewrite", DataType::Boolean(), "true", AsWritten},
@@ -230,6 +232,7 @@ OptimizerOptions OptimizerOptionsOf(const Settings& settings) {
   options.forced_strategy = ChoiceOf<JoinStrategy>(settings.at("join_strategy"), kStrategyValues);
   options.forced_phases =
       ChoiceOf<AggregateOp::Phases>(settings.at("aggregate_phases"), kPhaseValues);
+  options.distribution = settings.at(std::string(kDistributeQueries)).value.text();
   return options;
 }
 

@@ -8,6 +8,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "libstore/base/cancellation_scope.h"
@@ -27,13 +28,24 @@ void PollBriefly(Done done) {
 
 constinit std::atomic<size_t> thread_count{0};
 
+class Job;
+constinit thread_local const Job* running_job = nullptr;
+
 class Job {
  public:
   Job(size_t count, const std::function<void(size_t)>& task) : count_(count), task_(task) {}
 
   bool has_tasks() const { return next_.load(std::memory_order_relaxed) < count_; }
 
+  // Whether one of the other's tasks started it, at any depth.
+  bool IsPartOf(const Job* other) const {
+    const Job* ancestor = parent_;
+    while (ancestor != nullptr && ancestor != other) ancestor = ancestor->parent_;
+    return ancestor == other;
+  }
+
   void RunTasks() noexcept {
+    const Job* const interrupted = std::exchange(running_job, this);
     const ChargeTime charge(account_);
     const CancellationScope scope(cancellation_);
     try {
@@ -42,6 +54,7 @@ class Job {
       next_ = count_;
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
+    running_job = interrupted;
   }
 
   void RethrowFailure() const {
@@ -53,6 +66,7 @@ class Job {
  private:
   const size_t count_;
   const std::function<void(size_t)>& task_;
+  const Job* const parent_ = running_job;
   TimeAccount* const account_ = ChargeTime::Current();
   const Cancellation* const cancellation_ = CancellationScope::Current();
   std::atomic<size_t> next_{0};
@@ -71,36 +85,31 @@ class Pool {
   void Run(Job& job, size_t wanted_helpers) {
     std::unique_lock lock(mutex_);
     for (; started_ < wanted_helpers; ++started_) std::thread([this] { Serve(); }).detach();
-    jobs_.push_back({&job, ++posted_});
-    const uint64_t own_number = posted_;
+    jobs_.push_back(&job);
+    ++posted_;
     lock.unlock();
     changed_.notify_all();
 
     job.RunTasks();
 
     lock.lock();
-    std::erase_if(jobs_, [&](const Posted& posted) { return posted.job == &job; });
+    std::erase(jobs_, &job);
     // While its last tasks finish elsewhere, this thread helps with the jobs that they start.
-    HelpUntil(lock, own_number, [&] { return job.helpers == 0; });
+    // Another's task might wait for what this thread is to do next.
+    HelpUntil(lock, &job, [&] { return job.helpers == 0; });
   }
 
  private:
-  struct Posted {
-    Job* job;
-    uint64_t number;
-  };
-
   void Serve() {
     std::unique_lock lock(mutex_);
-    HelpUntil(lock, 0, [] { return false; });
+    HelpUntil(lock, nullptr, [] { return false; });
   }
 
   template <typename Done>
-  void HelpUntil(std::unique_lock<std::mutex>& lock, uint64_t posted_after, Done done) {
+  void HelpUntil(std::unique_lock<std::mutex>& lock, const Job* whole, Done done) {
     while (!done()) {
-      const auto open = std::ranges::find_if(jobs_, [&](const Posted& posted) {
-        return posted.number > posted_after && posted.job->has_tasks() &&
-               posted.job->helpers + 1 < ThreadCount();
+      const auto open = std::ranges::find_if(jobs_, [&](const Job* job) {
+        return job->has_tasks() && job->helpers + 1 < ThreadCount() && job->IsPartOf(whole);
       });
       if (open == jobs_.end()) {
         const auto changed = [&, seen = posted_.load()] { return posted_ != seen || done(); };
@@ -110,7 +119,7 @@ class Pool {
         changed_.wait(lock, changed);
         continue;
       }
-      Job& job = *open->job;
+      Job& job = **open;
       ++job.helpers;
       lock.unlock();
       job.RunTasks();
@@ -121,7 +130,7 @@ class Pool {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Posted> jobs_;
+  std::vector<Job*> jobs_;
   std::atomic<uint64_t> posted_{0};
   size_t started_ = 0;
 };

@@ -52,12 +52,12 @@ KeyLookup::KeyLookup(const TableSnapshot& table, const Batch& keys, std::optiona
     : table_(table), stored_(StoredTable::From(table)) {
   stored_.RouteKeys(keys, [&](const PartitionRecord& partition, uint32_t own, RowSpan rows) {
     if (bucket.value_or(own) != own) return;
-    parts_.push_back({&stored_.TabletOf(partition, own), keys.Gather(rows)});
+    parts_.push_back({&stored_.TabletOf(partition, own), own, keys.Gather(rows)});
   });
 }
 
 bool KeyLookup::Read(size_t index, std::span<const size_t> columns, const Emit& emit) const {
-  const auto& [tablet, keys] = parts_[index];
+  const auto& [tablet, bucket, keys] = parts_[index];
   for (const auto& [file, segment, rows] : FindRows(stored_, *tablet, keys)) {
     for (size_t first = 0; first < rows.size(); first += kBatchRows) {
       Batch batch{{}, std::min(kBatchRows, rows.size() - first)};

@@ -25,6 +25,7 @@ class KeyLookup {
 
   size_t tablet_count() const { return parts_.size(); }
   const Tablet& tablet(size_t index) const { return *parts_[index].tablet; }
+  uint32_t bucket(size_t index) const { return parts_[index].bucket; }
 
   // Emits one tablet's rows in stored order, each once however often its key was given. `columns`
   // is as in ScanSpec.
@@ -33,6 +34,7 @@ class KeyLookup {
  private:
   struct Part {
     const Tablet* tablet;
+    uint32_t bucket;
     Batch keys;
   };
 

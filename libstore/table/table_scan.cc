@@ -1,5 +1,6 @@
 #include "libstore/table/table_scan.h"
 
+#include <algorithm>
 #include <atomic>
 #include <span>
 #include <utility>
@@ -113,12 +114,17 @@ struct TableScan::Impl {
 };
 
 TableScan::TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec)
+    : TableScan(std::move(table), std::move(spec), nullptr) {}
+
+TableScan::TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec,
+                     const std::vector<uint32_t>* only_buckets)
     : impl_(std::make_unique<Impl>(table, std::move(spec))) {
   const StoredTable& stored = impl_->plan.table;
   impl_->tablets_total = stored.tablets_total();
   const auto add = [&](const PartitionRecord& partition, std::span<const uint32_t> buckets) {
     ++impl_->partitions_scanned;
     for (const uint32_t bucket : buckets) {
+      if (only_buckets != nullptr && !std::ranges::binary_search(*only_buckets, bucket)) continue;
       ++impl_->tablets_scanned;
       const Tablet& tablet = stored.TabletOf(partition, bucket);
       for (const FileRecord& segment : tablet.segments()) impl_->AddMorsels(tablet, segment);

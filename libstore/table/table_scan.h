@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "libstore/segment/scan_spec.h"
 #include "libstore/table/snapshot.h"
@@ -24,6 +26,9 @@ class ScanCursor {
 class TableScan {
  public:
   TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec);
+  // Reads only these buckets of each partition, unless null. REQUIRES: they ascend.
+  TableScan(std::shared_ptr<const TableSnapshot> table, ScanSpec spec,
+            const std::vector<uint32_t>* only_buckets);
   ~TableScan();
 
   size_t morsel_count() const;

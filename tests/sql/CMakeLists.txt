@@ -1,6 +1,8 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-add_executable(slt_runner slt_file.cc slt_runner.cc)
-target_link_libraries(slt_runner PRIVATE stele_session stele_test_process OpenSSL::Crypto)
+add_library(stele_slt STATIC slt_file.cc slt_script.cc)
+target_link_libraries(stele_slt PUBLIC stele_session stele_test_process PRIVATE OpenSSL::Crypto)
+add_executable(slt_runner slt_runner.cc)
+target_link_libraries(slt_runner PRIVATE stele_slt)
 
 function(stele_sql_tests prefix folder pattern)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
+#include <string>
 
-#include "libexec/expr/aggregate.h"
+#include "libexec/expr/portable_accumulator.h"
 
 // The makers of accumulators, and what their implementations share.
 namespace stele {
@@ -55,10 +58,45 @@ struct FrameStretch {
 };
 
 // An accumulator that takes runs as the rows that they stand for, unless it knows better.
-class RowAccumulator : public Accumulator {
+template <typename Base>
+class TakingRunsAsRows : public Base {
  public:
-  void UpdateRuns(std::span<const Column> args, RowSpan groups, RowSpan ends) override;
+  void UpdateRuns(std::span<const Column> args, RowSpan groups, RowSpan ends) override {
+    Array<uint32_t> row_groups;
+    for (size_t run = 0; run < ends.size(); ++run) row_groups.resize(ends[run], groups[run]);
+    this->Update(args, row_groups);
+  }
 };
+using RowAccumulator = TakingRunsAsRows<PortableAccumulator>;
+using ValueKeeper = TakingRunsAsRows<Accumulator>;
+
+// States that are made of 64-bit words, as a column for each word.
+template <typename State>
+std::vector<Column> WordsOf(const Array<State>& states, size_t first, size_t count) {
+  static_assert(sizeof(State) % sizeof(int64_t) == 0);
+  std::vector<Column> words;
+  for (size_t offset = 0; offset < sizeof(State); offset += sizeof(int64_t)) {
+    auto* const values =
+        words.emplace_back(Column::Allocate(Physical::kInt64, count)).mutable_values<int64_t>();
+    for (size_t i = 0; i < count; ++i) {
+      std::memcpy(values + i, reinterpret_cast<const char*>(&states[first + i]) + offset,
+                  sizeof(int64_t));
+    }
+  }
+  return words;
+}
+
+template <typename State>
+State StateAt(std::span<const Column> words, size_t row) {
+  std::array<int64_t, sizeof(State) / sizeof(int64_t)> state;
+  for (size_t w = 0; w < state.size(); ++w) state[w] = words[w].values<int64_t>()[row];
+  return std::bit_cast<State>(state);
+}
+
+inline Value Boxed(int64_t value) { return Value::Integer(value); }
+inline Value Boxed(Int128 value) { return Value::Integer(value); }
+inline Value Boxed(double value) { return Value::Real(value); }
+inline Value Boxed(const std::string& value) { return Value::Text(value); }
 
 // Calls visit(i) for each row below `rows` that `nulls` does not mark.
 template <typename Visit>

@@ -126,7 +126,7 @@ struct ListForm {
 };
 
 // An item's link is the one before it in its group.
-class Collector final : public RowAccumulator {
+class Collector final : public ValueKeeper {
  public:
   explicit Collector(const AggregateCall& call) : form_(call) {}
 

@@ -7,7 +7,7 @@ namespace stele {
 namespace {
 
 // Counts the rows in which no argument is NULL.
-class CountAccumulator final : public Accumulator {
+class CountAccumulator final : public PortableAccumulator {
  public:
   explicit CountAccumulator(bool only_true) : only_true_(only_true) {}
 
@@ -36,6 +36,15 @@ class CountAccumulator final : public Accumulator {
     const uint64_t* const from = static_cast<const CountAccumulator&>(other).counts_.data();
     uint64_t* const counts = counts_.data();
     for (size_t i = 0; i < sources.size(); ++i) counts[targets[i]] += from[sources[i]];
+  }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return {Finish(first, count)};
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    const auto* const from = states[0].values<uint64_t>();
+    for (size_t i = 0; i < groups.size(); ++i) counts_[groups[i]] += from[i];
   }
 
   Column Finish(size_t first, size_t count) const override {

@@ -24,7 +24,7 @@ std::optional<double> Percentile(size_t count, double fraction, Nth nth) {
 }
 
 // Keeps every value. The second argument is the fraction, which all rows share.
-class PercentileAccumulator final : public RowAccumulator {
+class PercentileAccumulator final : public ValueKeeper {
  public:
   void Resize(size_t groups) override {
     values_.resize(groups);

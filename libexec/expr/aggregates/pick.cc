@@ -58,6 +58,12 @@ class NumberPicker final : public RowAccumulator {
     }
   }
 
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return {Finish(first, count)};
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override { Update(states, groups); }
+
   Column Finish(size_t first, size_t count) const override {
     return CollectResults<T>(physical_, count, [&](size_t i) {
       return seen_[first + i] != 0 ? std::optional(kept_[first + i]) : std::nullopt;
@@ -100,6 +106,12 @@ class TextPicker final : public RowAccumulator {
       if (from.seen) Offer(targets[i], from.text);
     }
   }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return {Finish(first, count)};
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override { Update(states, groups); }
 
   Column Finish(size_t first, size_t count) const override {
     auto copies = std::make_shared<StringHeap>();

@@ -15,7 +15,8 @@ namespace {
 template <typename Key>
 class PickerByKey final : public RowAccumulator {
  public:
-  PickerByKey(Physical result, bool of_greatest) : result_(result), of_greatest_(of_greatest) {}
+  PickerByKey(Physical result, Physical key, bool of_greatest)
+      : result_(result), key_(key), of_greatest_(of_greatest) {}
 
   void Resize(size_t groups) override {
     Grew((groups - slots_.size()) * sizeof(Slot));
@@ -44,6 +45,14 @@ class PickerByKey final : public RowAccumulator {
       if (!from.value.is_null()) Offer(slots_[targets[i]], from.key, [&] { return from.value; });
     }
   }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    ColumnBuilder keys(key_);
+    for (size_t i = 0; i < count; ++i) keys.Append(Boxed(slots_[first + i].key));
+    return {Finish(first, count), keys.Finish()};
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override { Update(states, groups); }
 
   Column Finish(size_t first, size_t count) const override {
     ColumnBuilder builder(result_);
@@ -78,6 +87,7 @@ class PickerByKey final : public RowAccumulator {
   }
 
   Physical result_;
+  Physical key_;
   bool of_greatest_;
   std::vector<Slot> slots_;
   StateCharge charge_;
@@ -87,8 +97,8 @@ class PickerByKey final : public RowAccumulator {
 
 std::unique_ptr<Accumulator> MakePickerByKey(const AggregateCall& call, bool of_greatest) {
   return VisitPhysical(call.args[1]->type.physical(), [&]<typename T>(std::type_identity<T>) {
-    return std::unique_ptr<Accumulator>(
-        std::make_unique<PickerByKey<T>>(call.type.physical(), of_greatest));
+    return std::unique_ptr<Accumulator>(std::make_unique<PickerByKey<T>>(
+        call.type.physical(), call.args[1]->type.physical(), of_greatest));
   });
 }
 

@@ -24,11 +24,7 @@ class SetUnion final : public RowAccumulator {
   void Update(std::span<const Column> args, RowSpan groups) override {
     const Column& values = args[0];
     Grew(kMostBytesPerMember * groups.size() + TextBytesOf(values));
-    if (takes_sets_) {
-      ForEachPresent(values.nulls(), groups.size(),
-                     [&](size_t i) { sets_[groups[i]].Merge(values.TextAt(i).view()); });
-      return;
-    }
+    if (takes_sets_) return Unite(values, groups);
     Array<uint64_t> hashes(groups.size());
     HashRows(args, hashes.data());
     ForEachPresent(values.nulls(), groups.size(),
@@ -43,21 +39,38 @@ class SetUnion final : public RowAccumulator {
     }
   }
 
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return {Serialized(first, count)};
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    Grew(kMostBytesPerMember * groups.size() + TextBytesOf(states[0]));
+    Unite(states[0], groups);
+  }
+
   Column Finish(size_t first, size_t count) const override {
-    Column result = Column::Allocate(gives_sets_ ? Physical::kString : Physical::kInt64, count);
-    for (size_t i = 0; i < count; ++i) {
-      const Set& set = sets_[first + i];
-      if (gives_sets_) {
-        result.mutable_values<StringRef>()[i] = result.mutable_heap().Copy(set.Serialize());
-      } else {
-        result.mutable_values<uint64_t>()[i] = set.Count();
-      }
-    }
-    return result;
+    if (gives_sets_) return Serialized(first, count);
+    return CollectResults<int64_t>(Physical::kInt64, count, [&](size_t i) {
+      return static_cast<int64_t>(sets_[first + i].Count());
+    });
   }
 
  private:
   static constexpr size_t kMostBytesPerMember = 256;
+
+  void Unite(const Column& sets, RowSpan groups) {
+    ForEachPresent(sets.nulls(), groups.size(),
+                   [&](size_t i) { sets_[groups[i]].Merge(sets.TextAt(i).view()); });
+  }
+
+  Column Serialized(size_t first, size_t count) const {
+    Column result = Column::Allocate(Physical::kString, count);
+    for (size_t i = 0; i < count; ++i) {
+      result.mutable_values<StringRef>()[i] =
+          result.mutable_heap().Copy(sets_[first + i].Serialize());
+    }
+    return result;
+  }
 
   void Grew(size_t most_bytes) {
     charge_.Grew(most_bytes, sets_, [](const Set& set) { return set.EstimateBytes(); });

@@ -42,6 +42,17 @@ class SpreadAccumulator final : public RowAccumulator {
     }
   }
 
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return WordsOf(moments_, first, count);
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (const auto from = StateAt<Moments>(states, i); from.count > 0)
+        moments_[groups[i]].Add(from);
+    }
+  }
+
   Column Finish(size_t first, size_t count) const override {
     return CollectResults<double>(Physical::kDouble, count, [&](size_t i) -> std::optional<double> {
       const Moments& moments = moments_[first + i];
@@ -77,6 +88,17 @@ class CovariationAccumulator final : public RowAccumulator {
     for (size_t i = 0; i < sources.size(); ++i) {
       const Pairs& from = static_cast<const CovariationAccumulator&>(other).pairs_[sources[i]];
       if (from.x.count > 0) pairs_[targets[i]].Add(from);
+    }
+  }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return WordsOf(pairs_, first, count);
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (const auto from = StateAt<Pairs>(states, i); from.x.count > 0)
+        pairs_[groups[i]].Add(from);
     }
   }
 

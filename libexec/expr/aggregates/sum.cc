@@ -21,6 +21,11 @@ struct Total {
     count += rows;
   }
 
+  void Add(const Total& other) {
+    Add(other.low, other.count);
+    carry += other.carry;
+  }
+
   // Adds `value` once for each of the rows, in halves whose products fit.
   void AddRepeated(Int128 value, int64_t rows) {
     Add(Int128{static_cast<uint64_t>(value)} * rows, rows);
@@ -180,6 +185,24 @@ class NarrowSum final : public RowAccumulator {
     for (size_t i = 0; i < sources.size(); ++i) carries_[targets[i]] += from.carries_[sources[i]];
   }
 
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    std::vector<Column> states = WordsOf(slots_, first, count);
+    states.push_back(carries_.empty() ? Column::Repeat(Physical::kInt64, Value::Integer(0), count)
+                                      : WordsOf(carries_, first, count)[0]);
+    return states;
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    const auto* const carries = states.back().values<int64_t>();
+    for (size_t i = 0; i < groups.size(); ++i) {
+      const auto slot = StateAt<Slot>(states, i);
+      if (slot.sum != kNoRows) Add(slots_[groups[i]], slot.sum, CountOf(slot));
+      if (carries[i] == 0) continue;
+      carries_.resize(slots_.size(), 0);
+      carries_[groups[i]] += carries[i];
+    }
+  }
+
   Column Finish(size_t first, size_t count) const override {
     const Slot* const slots = slots_.data() + first;
     const int64_t* const carries = carries_.empty() ? nullptr : carries_.data() + first;
@@ -301,11 +324,16 @@ class WideSum : public RowAccumulator {
   }
 
   void Merge(const Accumulator& other, RowSpan sources, RowSpan targets) override {
-    for (size_t i = 0; i < sources.size(); ++i) {
-      const Total& from = static_cast<const WideSum&>(other).totals_[sources[i]];
-      totals_[targets[i]].Add(from.low, from.count);
-      totals_[targets[i]].carry += from.carry;
-    }
+    const Array<Total>& from = static_cast<const WideSum&>(other).totals_;
+    for (size_t i = 0; i < sources.size(); ++i) totals_[targets[i]].Add(from[sources[i]]);
+  }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return WordsOf(totals_, first, count);
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    for (size_t i = 0; i < groups.size(); ++i) totals_[groups[i]].Add(StateAt<Total>(states, i));
   }
 
   Column Finish(size_t first, size_t count) const override {
@@ -377,6 +405,14 @@ class FloatingSum final : public RowAccumulator {
   void Merge(const Accumulator& other, RowSpan sources, RowSpan targets) override {
     const Array<Slot>& from = static_cast<const FloatingSum&>(other).slots_;
     for (size_t i = 0; i < sources.size(); ++i) slots_[targets[i]].Add(from[sources[i]]);
+  }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    return WordsOf(slots_, first, count);
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override {
+    for (size_t i = 0; i < groups.size(); ++i) slots_[groups[i]].Add(StateAt<Slot>(states, i));
   }
 
   Column Finish(size_t first, size_t count) const override {

@@ -4,6 +4,7 @@
 
 #include "libexec/expr/aggregates/accumulators.h"
 #include "libexec/expr/aggregates/state_charge.h"
+#include "libstore/column/column_builder.h"
 #include "libstore/column/ordering.h"
 
 namespace stele {
@@ -12,7 +13,8 @@ namespace {
 template <typename T>
 class TieCounter final : public RowAccumulator {
  public:
-  explicit TieCounter(bool of_greatest) : of_greatest_(of_greatest) {}
+  TieCounter(Physical physical, bool of_greatest)
+      : physical_(physical), of_greatest_(of_greatest) {}
 
   void Resize(size_t groups) override {
     Grew((groups - slots_.size()) * sizeof(Slot));
@@ -40,6 +42,17 @@ class TieCounter final : public RowAccumulator {
       if (from.seen) Offer(slots_[targets[i]], from.extreme, from.ties);
     }
   }
+
+  std::vector<Column> Export(size_t first, size_t count) const override {
+    ColumnBuilder extremes(physical_);
+    for (size_t i = 0; i < count; ++i) {
+      const Slot& slot = slots_[first + i];
+      extremes.Append(slot.seen ? Boxed(slot.extreme) : Value());
+    }
+    return {extremes.Finish(), Finish(first, count)};
+  }
+
+  void Import(std::span<const Column> states, RowSpan groups) override { Update(states, groups); }
 
   Column Finish(size_t first, size_t count) const override {
     return CollectResults<int64_t>(Physical::kInt64, count,
@@ -72,6 +85,7 @@ class TieCounter final : public RowAccumulator {
     }
   }
 
+  Physical physical_;
   bool of_greatest_;
   std::vector<Slot> slots_;
   StateCharge charge_;
@@ -81,7 +95,8 @@ class TieCounter final : public RowAccumulator {
 
 std::unique_ptr<Accumulator> MakeTieCounter(const AggregateCall& call, bool of_greatest) {
   return VisitPhysical(call.args[0]->type.physical(), [&]<typename T>(std::type_identity<T>) {
-    return std::unique_ptr<Accumulator>(std::make_unique<TieCounter<T>>(of_greatest));
+    return std::unique_ptr<Accumulator>(
+        std::make_unique<TieCounter<T>>(call.args[0]->type.physical(), of_greatest));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "libexec/expr/function.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/functions/date_pattern.h"
 #include "libexec/expr/functions/time_zone.h"
 #include "libexec/expr/make_expr.h"
@@ -155,5 +156,7 @@ constexpr ScalarFunction kFunctions[] = {
 }  // namespace
 
 std::span<const ScalarFunction> DateConversionFunctions() { return kFunctions; }
+
+const ScalarFunction& UnixInstantFunction() { return kUnixInstant; }
 
 }  // namespace stele

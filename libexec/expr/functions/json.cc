@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "libexec/expr/function.h"
+#include "libexec/expr/function_keys.h"
 #include "libexec/expr/functions/json_path.h"
 #include "libexec/expr/json_cast.h"
 #include "libexec/expr/make_expr.h"
@@ -376,5 +377,7 @@ constexpr ScalarFunction kFunctions[] = {
 }  // namespace
 
 std::span<const ScalarFunction> JsonFunctions() { return kFunctions; }
+
+const ScalarFunction& ExtractUnlessNullFunction() { return kExtractUnlessNull; }
 
 }  // namespace stele

@@ -5,10 +5,13 @@
 #include <numeric>
 #include <optional>
 
+#include "libexec/expr/aggregate_forms.h"
 #include "libexec/expr/expr_tree.h"
+#include "libexec/expr/portable_accumulator.h"
 #include "libexec/operators/aggregate/grouped_states.h"
 #include "libexec/operators/bucket_loop.h"
 #include "libexec/operators/partitioned_rows.h"
+#include "libexec/operators/peers.h"
 #include "libexec/pipeline/function_sink.h"
 #include "libstore/base/error.h"
 #include "libstore/base/memory_accounting.h"
@@ -109,6 +112,9 @@ class GroupedAggregation {
     }
   }
 
+  // That which takes the input itself, and then those of the DistinctSets.
+  GroupedStates& table(size_t feed) { return feed == 0 ? states_ : distinct_rows_[feed - 1]; }
+
   bool Finish(const Pipeline& out) {
     for (size_t feed = 1; !distinct_rows_.empty(); ++feed) {
       FunctionSink sink(
@@ -125,11 +131,15 @@ class GroupedAggregation {
   std::deque<GroupedStates> distinct_rows_;
 };
 
+FunctionSink SinkFor(FunctionSink::Consumer consumer) {
+  return FunctionSink([consume = std::move(consumer)](size_t driver, const Batch& rows) {
+    BlameForMemory(kName, [&] { consume(driver, rows); });
+  });
+}
+
 void ReadInput(const AggregateShape& shape, const Request& request,
                const FunctionSink::Consumer& consumer) {
-  FunctionSink sink([&](size_t driver, const Batch& rows) {
-    BlameForMemory(kName, [&] { consumer(driver, rows); });
-  });
+  FunctionSink sink = SinkFor(consumer);
   request.execution.ProduceExprs(request.child(), shape.exprs, Pipeline(sink));
 }
 
@@ -193,12 +203,69 @@ bool AggregateByPartition(const AggregateShape& shape, const Request& request) {
   return request.out.Run({partitions.size(), [&] { return read; }});
 }
 
+// For functions whose states would hold all the values anyway.
+bool AggregateMovedRows(const AggregateShape& shape, const Request& request) {
+  GroupedAggregation groups(shape, request, 1, 1);
+  FunctionSink sink =
+      SinkFor([&](size_t driver, const Batch& rows) { groups.Update(driver, rows); });
+  request.execution.peers->MoveGroups(
+      request.node, 0, shape.grouping.keys.size(), PhysicalsOf(shape.exprs),
+      [&](const Pipeline& out) {
+        return request.execution.ProduceExprs(request.child(), shape.exprs, out);
+      },
+      Pipeline(sink));
+  return groups.Finish(request.out);
+}
+
+// Each node aggregates its own rows. The states, and the distinct rows of each DistinctSet, then go
+// to their groups' nodes.
+bool AggregateMovedStates(const AggregateShape& shape, const Request& request) {
+  const size_t keys = shape.grouping.keys.size();
+  AggregateShape partial = shape;
+  partial.grouping.exports_states = true;
+  partial.grouping.outputs = Positions(0, keys);
+  AggregateShape merging = shape;
+  std::vector<Physical> states = shape.grouping.keys;
+  for (Grouping::Input& input : merging.grouping.feeds[0]) {
+    partial.grouping.outputs.push_back(keys + input.aggregate);
+    const auto sample = MakeAccumulator(shape.grouping.calls[input.aggregate]);
+    const std::vector<Column> forms = dynamic_cast<PortableAccumulator&>(*sample).Export(0, 0);
+    input = {input.aggregate, Positions(states.size(), forms.size()), /*are_states=*/true};
+    for (const Column& form : forms) states.push_back(form.physical());
+  }
+
+  GroupedAggregation merged(merging, request, 1, 1);
+  {
+    GroupedAggregation own(partial, request, 1, 1);
+    ReadInput(shape, request, [&](size_t driver, const Batch& rows) { own.Update(driver, rows); });
+    const bool has_states = !shape.grouping.feeds[0].empty() || shape.distinct_sets.empty();
+    for (size_t feed = has_states ? 0 : 1; feed <= shape.distinct_sets.size(); ++feed) {
+      FunctionSink sink = SinkFor(
+          [&](size_t driver, const Batch& rows) { merged.table(feed).Update(driver, rows, 0); });
+      request.execution.peers->MoveGroups(
+          request.node, feed, keys,
+          feed == 0 ? states : shape.distinct_sets[feed - 1].grouping.keys,
+          [&](const Pipeline& out) { return own.table(feed).Finish(out); }, Pipeline(sink));
+    }
+  }
+  return merged.Finish(request.out);
+}
+
 bool Aggregate(const AggregateOp& aggregate, const Request& request) {
   const AggregateShape shape(aggregate, request.wanted);
   if (aggregate.phases == AggregateOp::Phases::kByBucket) {
     return AggregateByBucket(shape, request, aggregate.buckets);
   }
   Ensure(request.execution.loop == nullptr, "an aggregate in a bucket loop is by bucket");
+  if (const Peers* const peers = request.execution.peers;
+      peers != nullptr && peers->SplitsGroupsOf(request.node)) {
+    const auto keeps_rows = [](const AggregateCall& call) {
+      return !call.distinct && KeepsItsValues(call);
+    };
+    return std::ranges::any_of(shape.grouping.calls, keeps_rows)
+               ? AggregateMovedRows(shape, request)
+               : AggregateMovedStates(shape, request);
+  }
   // With no groups there is nothing to split the rows by, and only one state per thread to merge.
   if (aggregate.phases == AggregateOp::Phases::kOne && !aggregate.groups.empty()) {
     return AggregateByPartition(shape, request);

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "libexec/expr/portable_accumulator.h"
 #include "libexec/operators/bucket_loop.h"
 #include "libstore/base/memory_accounting.h"
 #include "libstore/base/threads.h"
@@ -103,11 +104,26 @@ void GroupedStates::Seal(Driver& driver) {
       driver.sealed_groups > 2 * different ? 2 * different : kSealedGroups - kBatchRows;
 }
 
+void GroupedStates::Feed(Partial& partial, const Batch& rows, size_t feed, RowSpan groups) const {
+  for (const Grouping::Input& input : grouping_.feeds[feed]) {
+    Accumulator& accumulator = *partial.accumulators[input.aggregate];
+    const std::vector<Column> columns = PickColumns(rows, input.positions).columns;
+    if (input.are_states) {
+      dynamic_cast<PortableAccumulator&>(accumulator).Import(columns, groups);
+    } else {
+      accumulator.Update(columns, groups);
+    }
+  }
+}
+
 void GroupedStates::Update(size_t driver, const Batch& rows, size_t feed) {
   if (is_full_.load(std::memory_order_relaxed)) return Spill(rows, feed);
   Partial& own = PartialOf(driver);
   if (grouping_.keys.empty()) {
     const auto end = static_cast<uint32_t>(rows.rows);
+    if (std::ranges::any_of(grouping_.feeds[feed], &Grouping::Input::are_states)) {
+      return Feed(own, rows, feed, Array<uint32_t>(rows.rows, kOnlyGroup));
+    }
     for (const Grouping::Input& input : grouping_.feeds[feed]) {
       own.accumulators[input.aggregate]->UpdateRuns(PickColumns(rows, input.positions).columns,
                                                     {&kOnlyGroup, 1}, {&end, 1});
@@ -119,9 +135,7 @@ void GroupedStates::Update(size_t driver, const Batch& rows, size_t feed) {
   own.grouper.Assign(std::span(rows.columns).first(grouping_.keys.size()), groups.data());
   const size_t group_count = own.grouper.table().size();
   for (const auto& accumulator : own.accumulators) accumulator->Resize(group_count);
-  for (const Grouping::Input& input : grouping_.feeds[feed]) {
-    own.accumulators[input.aggregate]->Update(PickColumns(rows, input.positions).columns, groups);
-  }
+  Feed(own, rows, feed, groups);
   if (group_count >= drivers_[driver].most_groups && !own.grouper.avoids_hashing()) {
     Seal(drivers_[driver]);
   }
@@ -249,9 +263,18 @@ bool GroupedStates::Emit(const std::vector<Column>& keys, const Accumulators& ac
   for (; first < end; first += kBatchRows) {
     Batch rows{{}, std::min(kBatchRows, end - first)};
     for (const size_t output : grouping_.outputs) {
-      rows.columns.push_back(output < keys.size()
-                                 ? keys[output].Slice(first, rows.rows)
-                                 : accumulators[output - keys.size()]->Finish(first, rows.rows));
+      if (output < keys.size()) {
+        rows.columns.push_back(keys[output].Slice(first, rows.rows));
+        continue;
+      }
+      const Accumulator& accumulator = *accumulators[output - keys.size()];
+      if (grouping_.exports_states) {
+        std::ranges::move(
+            dynamic_cast<const PortableAccumulator&>(accumulator).Export(first, rows.rows),
+            std::back_inserter(rows.columns));
+      } else {
+        rows.columns.push_back(accumulator.Finish(first, rows.rows));
+      }
     }
     if (!out.Push(std::move(rows))) return false;
   }

@@ -20,12 +20,14 @@ struct Grouping {
   struct Input {
     size_t aggregate;
     std::vector<size_t> positions;
+    bool are_states = false;  // Exported ones, in place of the arguments.
   };
 
   std::vector<Physical> keys = {};
   std::vector<AggregateCall> calls = {};
   std::vector<std::vector<Input>> feeds = {{}};
   std::vector<size_t> outputs = {};  // Positions among the keys and then the calls.
+  bool exports_states = false;       // In place of the calls' results.
 };
 
 // Aggregation in two phases. Each driver first aggregates into a table of its own. The tables are
@@ -55,6 +57,7 @@ class GroupedStates {
 
   Partial& PartialOf(size_t driver);
   Accumulators NewAccumulators() const;
+  void Feed(Partial& partial, const Batch& rows, size_t feed, RowSpan groups) const;
   void Seal(Driver& driver);
   void Spill(const Batch& rows, size_t feed);
   void Merge(const Partial& source, RowSpan groups, KeyTable& table, Accumulators& targets) const;

@@ -10,6 +10,7 @@
 #include "libexec/operators/join/join_filters.h"
 #include "libexec/operators/join/spilled_join.h"
 #include "libexec/operators/partitioned_rows.h"
+#include "libexec/operators/peers.h"
 #include "libexec/operators/spill/memory_share.h"
 #include "libexec/plan/join_types.h"
 #include "libstore/base/cancellation.h"
@@ -112,7 +113,7 @@ class WholeBuild {
     if (!table_) return JoinSpilled(join_, shape_, *spilled_, request);
     const Pipeline probing =
         request.out.Behind([&](Receiver& next) { return table_->NewProber(next); });
-    return (!table_->needs_probe_rows() ||
+    return ((!table_->needs_probe_rows() && MaySkip(request.execution, request.child(0))) ||
             ProduceProbeRows(join_, shape_, filters_.get(), request, probing)) &&
            table_->ProduceBuildRows(request.out);
   }
@@ -198,7 +199,10 @@ bool JoinRouted(const HashJoinOp& join, const Request& request) {
       OncePerLoop(request, [&] { return std::make_shared<RoutedBuild>(join, request); });
   const JoinShape& shape = routed->shape;
   const std::optional<Batch>& rows = routed->rows;
-  if (rows && rows->rows == 0 && DropsUnmatchedLeftRows(join.type)) return true;
+  if (rows && rows->rows == 0 && DropsUnmatchedLeftRows(join.type) &&
+      MaySkip(request.execution, request.child(0))) {
+    return true;
+  }
   if (const std::optional<uint32_t> bucket = request.execution.bucket) {
     return JoinBucket(join, shape, routed->OfBucket(join, *bucket, request), request);
   }
@@ -274,7 +278,8 @@ bool JoinShuffled(const HashJoinOp& join, const Request& request) {
   JoinTables tables = BuildPartitions(join, shape, *input.rows, request);
   input.rows.reset();
   PartitionedRows held(tables.size(), PhysicalsOf(execution.ColumnExprs(shape.probe_layout)));
-  if (std::ranges::any_of(tables, &JoinTable::needs_probe_rows)) {
+  if (std::ranges::any_of(tables, &JoinTable::needs_probe_rows) ||
+      !MaySkip(execution, request.child(0))) {
     const auto filters = join.filter_id ? MergeFilters(tables, request) : nullptr;
     const Pipeline shuffling = request.out.Behind([&](Receiver& next) {
       return std::make_unique<ProbeShuffler>(join, shape, tables, held, next);

@@ -129,8 +129,9 @@ JoinFilters::JoinFilters(const Request& join, std::vector<Batch> keys, BuildSpli
       split_(split),
       first_bitmap_(std::move(first_bitmap)),
       keys_(node_.As<HashJoinOp>()->keys.size()) {
-  std::erase_if(parts_, [](const Batch& part) { return part.rows == 0; });
   for (const Batch& part : parts_) rows_ += part.rows;
+  if (rows_ == 0) parts_.resize(1);
+  std::erase_if(parts_, [&](const Batch& part) { return part.rows == 0 && rows_ != 0; });
 }
 
 Column JoinFilters::Values(size_t key) {

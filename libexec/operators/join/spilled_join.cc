@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "libexec/operators/spill/holding_sink.h"
-#include "libexec/pipeline/collecting_sink.h"
+#include "libexec/pipeline/concatenate.h"
 #include "libexec/pipeline/function_sink.h"
 #include "libexec/plan/join_types.h"
 

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "libexec/pipeline/collecting_sink.h"
+#include "libexec/pipeline/concatenate.h"
 #include "libstore/base/threads.h"
 
 namespace stele {
@@ -16,6 +16,8 @@ HoldingSink::HoldingSink(const Execution& execution, std::string_view operator_n
       overflow_(std::move(overflow)),
       share_(SharersIn(execution)),
       holdings_(ThreadCount()) {}
+
+HoldingSink::HoldingSink() : holdings_(ThreadCount()) {}
 
 void HoldingSink::BeginSource(size_t morsels) {
   source_start_ = std::exchange(morsels_, morsels_ + morsels);
@@ -32,7 +34,8 @@ bool HoldingSink::Consume(Origin origin, Batch rows) {
     }
   }
   const size_t bytes = FlatBytes(rows);
-  if (!overflowed_ && !fits(bytes_ += bytes, rows_ += rows.rows, 1)) overflowed_ = true;
+  if (overflow_ && !overflowed_ && !fits(bytes_ += bytes, rows_ += rows.rows, 1))
+    overflowed_ = true;
   Holding& own = holdings_[origin.driver];
   own.bytes += bytes;
   own.rows += rows.rows;

@@ -25,6 +25,8 @@ class HoldingSink final : public Sink {
 
   HoldingSink(const Execution& execution, std::string_view operator_name, size_t work_bytes_per_row,
               Overflow overflow);
+  // Keeps them whatever they take.
+  HoldingSink();
 
   void BeginSource(size_t morsels) override;
   bool Consume(Origin origin, Batch rows) override;
@@ -42,9 +44,9 @@ class HoldingSink final : public Sink {
   void PassOn(Holding& holding);
 
   const std::string_view operator_name_;
-  const size_t work_bytes_per_row_;
+  const size_t work_bytes_per_row_ = 0;
   const Overflow overflow_;
-  MemoryShare share_;
+  MemoryShare share_{1};
   std::vector<Holding> holdings_;
   std::atomic<size_t> bytes_{0};
   std::atomic<size_t> rows_{0};

@@ -45,7 +45,7 @@ class OperatorImplementer {
 
   void operator()(const ScanOp& scan) {
     const double rows = ClampRows(static_cast<double>(EstimatedRows(*scan.table)));
-    group_.replicas = ReplicasOf(scan.table->schema());
+    group_.replicas = ReplicasOf(*scan.table);
     Offer(Plan({}, ScanCost({rows, group_.size.row_bytes}, scan.filters.size()), BucketsOf(scan)));
   }
   void operator()(const SourceScanOp&) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "libexec/plan/plan_host.h"
 #include "libstore/base/names.h"
 #include "libstore/catalog/colocation.h"
 #include "libstore/table/stored_table.h"
@@ -66,6 +67,11 @@ uint32_t ReplicasOf(const TableSchema& schema) {
     if (EqualsIgnoreCase(name, "replication_allocation")) return AllocatedReplicas(value);
   }
   return 1;
+}
+
+uint32_t ReplicasOf(const TableSnapshot& table) {
+  const std::shared_ptr<PlanHost> host = HostOf(table);
+  return host != nullptr ? host->ReplicasOf(table) : ReplicasOf(table.schema());
 }
 
 bool PhysicalProperties::KeepsTogether(const ColumnSet& columns) const {

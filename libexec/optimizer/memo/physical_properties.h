@@ -31,6 +31,8 @@ bool HashAlike(DataType a, DataType b);
 bool AreColocated(const BucketLayout& a, const BucketLayout& b);
 // How many nodes hold each of the table's rows.
 uint32_t ReplicasOf(const TableSchema& schema);
+// The same, but as it is now if the table is a cluster's.
+uint32_t ReplicasOf(const TableSnapshot& table);
 
 struct PhysicalProperties {
   enum class Spread : uint8_t {

@@ -277,7 +277,7 @@ std::string WhyNoReplicas(const PlanNode& join, uint32_t nodes) {
   if (scan == nullptr) return "the build side is not a plain scan of one table";
   if (nodes == 1) return "there is only one node";
   return fmt::format("{} has {}, and there are {} nodes", scan->table->name().ToString(),
-                     Counted(ReplicasOf(scan->table->schema()), "replica"), nodes);
+                     Counted(ReplicasOf(*scan->table), "replica"), nodes);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "libexec/pipeline/collecting_sink.h"
+#include "libexec/pipeline/concatenate.h"
 
 #include <cstring>
 #include <limits>
@@ -70,25 +70,6 @@ Batch ConcatenateKeepingDictionaries(std::span<const Batch> parts,
     for (size_t c = 0; c < physicals.size(); ++c) concatenate_column(c);
   }
   return whole;
-}
-
-void CollectingSink::BeginSource(size_t morsels) {
-  source_start_ = morsels_.size();
-  morsels_.resize(source_start_ + morsels);
-}
-
-bool CollectingSink::Consume(Origin origin, Batch rows) {
-  morsels_[source_start_ + origin.morsel].push_back(std::move(rows));
-  return true;
-}
-
-Batch CollectingSink::Finish(std::span<const Physical> physicals) {
-  std::vector<Batch> parts;
-  for (std::vector<Batch>& morsel : morsels_) {
-    for (Batch& rows : morsel) parts.push_back(std::move(rows));
-  }
-  morsels_.clear();
-  return ConcatenateKeepingDictionaries(parts, physicals);
 }
 
 }  // namespace stele
