@@ -85,6 +85,9 @@ class Tpch:
             self._load(self.stele, SCHEMA)
             self._load(self.duckdb, DUCKDB_SCHEMA)
             self.loaded = True
+        return self.query_texts()
+
+    def query_texts(self) -> dict[int, str]:
         folder = self.workspace.data("tpch-queries", self._generate_queries)
         return {number: (folder / f"q{number:02}.sql").read_text() for number in self.queries}
 

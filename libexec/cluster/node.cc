@@ -7,6 +7,7 @@
 #include "libexec/cluster/etcd_catalog.h"
 #include "libexec/cluster/joining.h"
 #include "libexec/cluster/leader.h"
+#include "libexec/cluster/query/distributed_queries.h"
 #include "libexec/cluster/replicas/file_calls.h"
 #include "libexec/cluster/replicas/replica_keeper.h"
 #include "libexec/cluster/replicas/stray_files.h"
@@ -53,6 +54,7 @@ class RunningNode final : public ClusterNode {
         leader_(peers_, etcd_, options_.repair_after),
         statements_(peers_, keeper_) {
     ServeFiles(transport_, local_);
+    queries_.emplace(*this);
     // Before it acknowledges any write, since the directory may have lost files.
     keeper_.TakeStock();
     transport_.Start(peers_.IdentityOf(membership_.self()));
@@ -63,6 +65,7 @@ class RunningNode final : public ClusterNode {
   ~RunningNode() override {
     etcd_.LosePatience();
     transport_.Stop();
+    queries_.reset();
     leading_.reset();
     keeping_.reset();
   }
@@ -204,6 +207,7 @@ class RunningNode final : public ClusterNode {
   std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<LoadedVersion>> loaded_;  // For other nodes' queries.
   steady_clock::time_point next_stock_;
+  std::optional<DistributedQueries> queries_;
   std::optional<RepeatingTask> keeping_;
   std::optional<RepeatingTask> leading_;
 };

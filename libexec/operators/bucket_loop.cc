@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libstore/base/error.h"
 #include "libstore/base/threads.h"
 

@@ -6,7 +6,7 @@
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/make_expr.h"
 #include "libexec/operators/execute.h"
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libexec/operators/profiling.h"
 #include "libexec/operators/spill/holding_sink.h"
 #include "libexec/operators/spill/shared_rows.h"

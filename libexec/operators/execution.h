@@ -18,7 +18,7 @@ namespace stele {
 using Layout = std::vector<ColumnId>;
 
 class JoinFilters;
-class Peers;
+class PlanPeers;
 class SharedRows;
 struct BucketLoop;
 struct Request;
@@ -62,7 +62,7 @@ class Execution {
   }
 
   // Null while this node runs a tree by itself.
-  Peers* peers = nullptr;
+  PlanPeers* peers = nullptr;
   // The loop that is running, if any. Outside its rehearsal `bucket` is set, and scans read only
   // that bucket.
   BucketLoop* loop = nullptr;

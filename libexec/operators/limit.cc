@@ -4,7 +4,7 @@
 
 #include "libexec/operators/execution.h"
 #include "libexec/operators/key_table.h"
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libexec/operators/spill/memory_share.h"
 #include "libexec/pipeline/ordered_sink.h"
 
@@ -65,7 +65,7 @@ bool Produce(const LimitOp& limit, const Request& request) {
   request.out.sink().BeginSource(1);
   Pipeline::Driver driver(request.out, 0);
   bool out_wants_more = true;
-  Peers* const peers = request.execution.peers;
+  PlanPeers* const peers = request.execution.peers;
   OrderedSink sink(
       [&](uint64_t /*position*/, const Batch& rows) {
         Batch kept = counter.Keep(rows);

@@ -10,7 +10,7 @@
 #include "libexec/operators/bucket_loop.h"
 #include "libexec/operators/join/join_filters.h"
 #include "libexec/operators/lookup_keys.h"
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libexec/operators/scan_report.h"
 #include "libexec/plan/scan_conditions.h"
 #include "libstore/table/key_lookup.h"

@@ -7,7 +7,7 @@
 #include "libexec/expr/evaluator.h"
 #include "libexec/operators/bucket_loop.h"
 #include "libexec/operators/join/join_filters.h"
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libexec/pipeline/function_sink.h"
 #include "libexec/pipeline/ordered_sink.h"
 #include "libexec/plan/plan_tree.h"
@@ -32,7 +32,7 @@ Array<uint32_t> PlacesByHash(std::span<const Column> keys, size_t places) {
   return chosen;
 }
 
-class Fragments final : public Peers {
+class Fragments final : public PlanPeers {
  public:
   Fragments(const QueryPlan& plan, const TabletAssignment& assignment, const PlanSites& sites,
             QueryLinks& links, Profile* profile)

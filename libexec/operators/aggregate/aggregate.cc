@@ -11,7 +11,7 @@
 #include "libexec/operators/aggregate/grouped_states.h"
 #include "libexec/operators/bucket_loop.h"
 #include "libexec/operators/partitioned_rows.h"
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libexec/pipeline/function_sink.h"
 #include "libstore/base/error.h"
 #include "libstore/base/memory_accounting.h"
@@ -257,7 +257,7 @@ bool Aggregate(const AggregateOp& aggregate, const Request& request) {
     return AggregateByBucket(shape, request, aggregate.buckets);
   }
   Ensure(request.execution.loop == nullptr, "an aggregate in a bucket loop is by bucket");
-  if (const Peers* const peers = request.execution.peers;
+  if (const PlanPeers* const peers = request.execution.peers;
       peers != nullptr && peers->SplitsGroupsOf(request.node)) {
     const auto keeps_rows = [](const AggregateCall& call) {
       return !call.distinct && KeepsItsValues(call);

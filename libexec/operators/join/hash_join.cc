@@ -10,7 +10,7 @@
 #include "libexec/operators/join/join_filters.h"
 #include "libexec/operators/join/spilled_join.h"
 #include "libexec/operators/partitioned_rows.h"
-#include "libexec/operators/peers.h"
+#include "libexec/operators/plan_peers.h"
 #include "libexec/operators/spill/memory_share.h"
 #include "libexec/plan/join_types.h"
 #include "libstore/base/cancellation.h"

@@ -12,11 +12,11 @@ namespace stele {
 
 // The other nodes of a cluster that run the same plan. Each goes through all of it in the same
 // order, over its own rows, so they meet wherever rows move.
-class Peers {
+class PlanPeers {
  public:
   using ProduceInto = std::function<bool(const Pipeline& out)>;
 
-  virtual ~Peers() = default;
+  virtual ~PlanPeers() = default;
 
   // Stands around every operator: has `here` run it if this node has a part in it, and moves its
   // rows to the nodes that need them.
