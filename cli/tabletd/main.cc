@@ -1,14 +1,17 @@
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <string>
 
+#include "cli/common/input.h"
 #include "cli/common/output.h"
 #include "cli/common/quantities.h"
 #include "cli/common/signals.h"
 #include "cli/common/tool.h"
 #include "cli/tabletd/cluster_mode.h"
+#include "libexec/server/account_record.h"
 #include "libexec/server/server.h"
 #include "libexec/sql/parser.h"
 #include "libstore/base/cancellation.h"
@@ -17,6 +20,7 @@ namespace stele {
 namespace {
 
 constexpr uint64_t kMinPacketBytes = 1 << 10;
+constexpr size_t kMaxPasswordFileBytes = 64 << 10;
 constexpr auto kMaxIdleTimeout = std::chrono::days(365);
 
 void DeclareOptions(Tool& tool, ServerOptions& options) {
@@ -78,10 +82,26 @@ void Announce(const Tool& tool, const std::string& address, const Server& server
   WriteStdout(ports.Text() + "\n");
 }
 
-ExitStatus Serve(const Tool& tool, const ServerOptions& options, const ClusterMode& cluster) {
+// The file's first line.
+std::string ReadPassword(const std::string& path) {
+  ScriptInput input(path);
+  std::string text;
+  for (std::string_view part; text.find('\n') == text.npos && !(part = input.Read()).empty();) {
+    text += part;
+    if (text.size() > kMaxPasswordFileBytes)
+      Fail(ErrorCode::kInvalid, "{} is too long for a password", input.name());
+  }
+  text.resize(std::min(text.find_first_of("\r\n"), text.size()));
+  if (text.empty()) Fail(ErrorCode::kInvalid, "the first line of {} is empty", input.name());
+  return text;
+}
+
+ExitStatus Serve(const Tool& tool, const ServerOptions& options, const ClusterMode& cluster,
+                 const std::optional<std::string>& password_file) {
   if (options.tls_certificate.empty() != options.tls_key.empty()) {
     Fail(ErrorCode::kUsage, "--tls-cert and --tls-key go together");
   }
+  const std::string password = password_file ? ReadPassword(*password_file) : "";
   std::signal(SIGPIPE, SIG_IGN);
   if (!cluster.moves_database()) FinishOnTermination();
   RaiseDescriptorLimit();
@@ -93,8 +113,11 @@ ExitStatus Serve(const Tool& tool, const ServerOptions& options, const ClusterMo
     cluster.MoveDatabase(*node);
     return ExitStatus::kDone;
   }
-  const Server server(node ? node->store() : tool.OpenStore(), options,
-                      node ? HooksOf(*node) : ClusterHooks());
+  const std::shared_ptr<Store> store = node ? node->store() : tool.OpenStore();
+  if (password_file) {
+    ChangeAccount(*store, std::string(kRootUser), [&](auto& root) { root->SetPassword(password); });
+  }
+  const Server server(store, options, node ? HooksOf(*node) : ClusterHooks());
   if (node != nullptr) node->AnnouncePorts(server.mysql_port(), server.http_port());
   Announce(tool, options.address, server);
   while (!WasAskedToFinish() && CancellingSignal() == 0) sigsuspend(&open_mask);
@@ -114,6 +137,9 @@ int main(int argc, char** argv) {
             "  tabletd --db node1 --etcd http://127.0.0.1:2379 --advertise 127.0.0.1:9060\n");
   ServerOptions options;
   DeclareOptions(tool, options);
+  std::optional<std::string> password_file;
+  tool.AddOption("--root-password-file", "FILE", password_file,
+                 "first set root's password to its first line");
   ClusterMode cluster(tool);
-  tool.Main(argc, argv, [&] { return Serve(tool, options, cluster); });
+  tool.Main(argc, argv, [&] { return Serve(tool, options, cluster, password_file); });
 }

@@ -6,6 +6,7 @@
 #include "libexec/sql/token_stream.h"
 #include "libstore/base/cancellation.h"
 #include "libstore/base/names.h"
+#include "libexec/plan/binder/caller.h"
 
 namespace stele {
 namespace {
@@ -95,7 +96,9 @@ std::optional<StatementResult> ClusterStatements::Run(const StatementText& state
   const auto table = [&] {
     const ast::ObjectName name = in.ExpectObjectName();
     ExpectEnd(in);
-    return scope.snapshot()->GetTable(ResolveName(name, scope));
+    const TableName resolved = ResolveName(name, scope);
+    RequireReadable(resolved.database);
+    return scope.snapshot()->GetTable(resolved);
   };
   const auto rows = [&](ResultTable listing) {
     ExpectEnd(in);

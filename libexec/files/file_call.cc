@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "libexec/files/file_confinement.h"
 #include "libexec/formats/csv/separator.h"
 #include "libexec/sql/type_parser.h"
 #include "libstore/base/error.h"
@@ -196,7 +197,10 @@ std::vector<FileIdentity> MatchFiles(const std::vector<std::string>& patterns,
   std::set<std::string> seen;
   for (const std::string& pattern : patterns) {
     bool has_match = false;
+    RequireConfined(std::filesystem::path(directory) / pattern);
     for (const std::string& path : PathsMatching(pattern, directory)) {
+      if (IsBarredClimb(path)) continue;  // As for ".*". An error would tell that it exists.
+      RequireConfined(path);
       struct stat status {};
       if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
       has_match = true;

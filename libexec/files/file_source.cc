@@ -8,7 +8,9 @@
 #include <optional>
 #include <utility>
 
+#include "libexec/files/file_confinement.h"
 #include "libexec/formats/local_input.h"
+#include "libexec/plan/binder/caller.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 
@@ -47,6 +49,11 @@ class SurveyCache {
   std::map<std::pair<std::string, FileIdentity>, FoundInput> columns_;
 };
 
+std::string DirectoryOfNewCall() {
+  if (const Caller* const caller = Caller::Current()) caller->CheckFiles();
+  return FilesDirectory();
+}
+
 // Ends a reader that has no other way to stop.
 struct NoMoreRowsWanted {};
 
@@ -64,7 +71,7 @@ auto InTermsOfSql(const Work& work) {
 
 FileRowSource::FileRowSource(FileCall call)
     : call_(std::move(call)),
-      directory_(std::filesystem::current_path()),
+      directory_(DirectoryOfNewCall()),
       files_(MatchFiles(call_.patterns, directory_, unmatched_)),
       columns_(call_.columns) {
   RequireFiles();

@@ -26,6 +26,7 @@ struct AccountRecord {
   std::string sha1_verifier;
   std::string sha256_verifier;
   std::map<std::string, Privilege> grants;  // By database, or kEveryDatabase. Never kNone.
+  uint64_t id = 0;                          // Tells it from an earlier user of the same name.
 
   static std::string Key(std::string_view user) { return "A" + std::string(user); }
 

@@ -10,7 +10,7 @@
 
 namespace stele {
 
-STELE_RECORD(AccountRecord, sha1_verifier, sha256_verifier, grants)
+STELE_RECORD(AccountRecord, sha1_verifier, sha256_verifier, grants, id)
 
 namespace {
 

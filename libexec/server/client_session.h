@@ -11,8 +11,6 @@ namespace stele {
 
 struct Placeholders;
 
-inline constexpr std::chrono::seconds kDefaultWriteTimeout{60};
-
 // A signed-in user's session: it checks grants, and adds the server's statements and settings.
 // Destroying it rolls an open transaction back.
 class ClientSession {
@@ -20,9 +18,9 @@ class ClientSession {
   ClientSession(ServerContext& server, Activity& activity, const std::string& user);
   ~ClientSession();
 
-  const std::string& user() const;
-  const std::string& database() const;
   void Use(const std::string& database);
+  // Keeps only the user and the database.
+  void Reset();
 
   StatementResult Run(const StatementText& statement, const Placeholders* placeholders,
                       ResultWriter& results);

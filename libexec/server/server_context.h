@@ -6,6 +6,7 @@
 
 #include "libexec/server/activity.h"
 #include "libexec/server/metrics.h"
+#include "libexec/server/query_profiles.h"
 #include "libexec/server/server.h"
 
 namespace stele {
@@ -21,6 +22,7 @@ struct ServerContext {
   const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   ServerMetrics metrics = {};
   ActivityList activities = {};
+  QueryProfiles profiles = {};
 };
 
 }  // namespace stele

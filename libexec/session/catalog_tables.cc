@@ -2,18 +2,28 @@
 #include <algorithm>
 #include <utility>
 
+#include "libexec/plan/binder/caller.h"
 #include "libexec/session/ddl_text.h"
 #include "libexec/session/settings.h"
 #include "libexec/session/table_functions.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
+#include "libstore/column/value_text.h"
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
 namespace {
 
-// Doris's name for the catalog of its own tables.
-constexpr std::string_view kCatalogName = "internal";
+// With the further ones that MySQL's drivers ask for, if the caller is one.
+template <typename Cell>
+std::vector<Cell> ForCaller(std::vector<Cell> cells, const std::vector<Cell>& for_drivers) {
+  if (WantsMysqlSpellings()) cells.insert(cells.end(), for_drivers.begin(), for_drivers.end());
+  return cells;
+}
+
+Value TextIf(bool applies, std::string_view text) {
+  return applies ? Value::Text(std::string(text)) : Value();
+}
 
 // With the columns that name a table in front.
 ResultTable ListingOfTables(std::vector<ResultColumn> columns) {
@@ -32,6 +42,7 @@ template <typename VisitTable, typename VisitView>
 void ForEachTableAndView(const SourceCall& call, VisitTable visit_table, VisitView visit_view) {
   const std::shared_ptr<const Snapshot> snapshot = call.snapshot();
   for (const std::string& database : snapshot->ListDatabases()) {
+    if (!CallerMaySee(database)) continue;
     for (const TableListing& listed : snapshot->ListTables(database)) {
       const TableName name{database, listed.name};
       if (const std::optional<ViewDefinition> view = snapshot->FindView(name)) {
@@ -48,12 +59,44 @@ constexpr auto kSkip = [](const TableName&, const auto&) {};
 Value IntegerIf(bool applies, Int128 number) { return applies ? Value::Integer(number) : Value(); }
 
 ResultTable ListingOfColumns() {
-  return ListingOfTables(
+  return ListingOfTables(ForCaller<ResultColumn>(
       {TextColumn("COLUMN_NAME"), CountColumn("ORDINAL_POSITION"), TextColumn("COLUMN_DEFAULT"),
        TextColumn("IS_NULLABLE"), TextColumn("DATA_TYPE"), CountColumn("CHARACTER_MAXIMUM_LENGTH"),
        CountColumn("NUMERIC_PRECISION"), CountColumn("NUMERIC_SCALE"),
        CountColumn("DATETIME_PRECISION"), TextColumn("COLUMN_TYPE"), TextColumn("COLUMN_KEY"),
-       TextColumn("EXTRA"), TextColumn("COLUMN_COMMENT")});
+       TextColumn("EXTRA"), TextColumn("COLUMN_COMMENT")},
+      {CountColumn("CHARACTER_OCTET_LENGTH"), TextColumn("CHARACTER_SET_NAME"),
+       TextColumn("COLLATION_NAME"), TextColumn("GENERATION_EXPRESSION")}));
+}
+
+// The cells of a column that drivers need otherwise than Doris gives them.
+struct ColumnSpelling {
+  std::string type;
+  std::string key;
+  std::string extra;
+  bool has_length = false;
+  int digits = 0;  // Of an exact number; 0 for other types.
+};
+
+ColumnSpelling SpellingOf(const TableSchema& schema, size_t position) {
+  const ColumnSchema& column = schema.columns[position];
+  const DataType type = column.type;
+  const bool is_key = std::ranges::count(schema.key, position) > 0;
+  if (!WantsMysqlSpellings()) {
+    return {ToLower(ToString(type)), is_key ? KeyModelName(schema.model).substr(0, 3) : "",
+            ComputedText(column), type.is_text() && type.id != TypeId::kString,
+            type.is_decimal() ? type.precision : 0};
+  }
+  ColumnSpelling spelling{MysqlTypeSql(type), is_key && schema.is_keyed() ? "PRI" : "",
+                          ToLower(ComputedText(column)), type.is_text()};
+  if (type.is_integer() || type.is_decimal()) {
+    spelling.digits = static_cast<int>(fmt::formatted_size("{}", LargestValue(type)));
+  }
+  if (type.id == TypeId::kBoolean) spelling.type.assign("tinyint(1)");
+  if (type.id == TypeId::kLargeInt) spelling.type = fmt::format("decimal({},0)", spelling.digits);
+  if (column.auto_increment_start) spelling.extra.assign("auto_increment");
+  if (!column.generated_as.empty()) spelling.extra.assign("STORED GENERATED");
+  return spelling;
 }
 
 void AddColumns(const TableName& name, const TableSchema& schema, ResultTable& listing) {
@@ -62,20 +105,22 @@ void AddColumns(const TableName& name, const TableSchema& schema, ResultTable& l
     const ColumnSchema& column = schema.columns[i];
     if (column.hidden) continue;
     const DataType type = column.type;
-    const std::string type_text = ToLower(ToString(type));
+    const ColumnSpelling spelling = SpellingOf(schema, i);
     const std::optional<std::string> default_text = DefaultText(column);
-    const bool is_key = std::ranges::count(schema.key, i) > 0;
+    const Value length = IntegerIf(spelling.has_length, type.length);
     AddRowOf(
         name,
-        {Value::Text(column.name), Value::Integer(++position),
-         default_text ? Value::Text(*default_text) : Value(),
-         Value::Text(column.nullable ? "YES" : "NO"),
-         Value::Text(type_text.substr(0, type_text.find('('))),
-         IntegerIf(type.is_text() && type.id != TypeId::kString, type.length),
-         IntegerIf(type.is_decimal(), type.precision), IntegerIf(type.is_decimal(), type.scale),
-         IntegerIf(type.id == TypeId::kDateTime, type.scale), Value::Text(type_text),
-         Value::Text(is_key ? KeyModelName(schema.model).substr(0, 3) : ""),
-         Value::Text(ComputedText(column)), Value::Text(column.comment)},
+        ForCaller<Value>(
+            {Value::Text(column.name), Value::Integer(++position),
+             default_text ? Value::Text(*default_text) : Value(),
+             Value::Text(column.nullable ? "YES" : "NO"),
+             Value::Text(spelling.type.substr(0, spelling.type.find('('))), length,
+             IntegerIf(spelling.digits != 0, spelling.digits),
+             IntegerIf(spelling.digits != 0, type.scale),
+             IntegerIf(type.id == TypeId::kDateTime, type.scale), Value::Text(spelling.type),
+             Value::Text(spelling.key), Value::Text(spelling.extra), Value::Text(column.comment)},
+            {length, TextIf(type.is_text(), kCharacterSet), TextIf(type.is_text(), kCollation),
+             Value::Text(column.generated_as)}),
         listing);
   }
 }
@@ -113,16 +158,28 @@ TableSchema SchemaOfView(const TableName& name, const SourceCall& call) {
 }  // namespace
 
 std::shared_ptr<const RowSource> OpenSchemata(const SourceCall& call) {
-  ResultTable listing({TextColumn("CATALOG_NAME"), TextColumn("SCHEMA_NAME")});
+  ResultTable listing(ForCaller<ResultColumn>(
+      {TextColumn("CATALOG_NAME"), TextColumn("SCHEMA_NAME")},
+      {TextColumn("DEFAULT_CHARACTER_SET_NAME"), TextColumn("DEFAULT_COLLATION_NAME")}));
   for (const std::string& database : call.snapshot()->ListDatabases()) {
-    listing.AddRow({Value::Text(std::string(kCatalogName)), Value::Text(database)});
+    if (!CallerMaySee(database)) continue;
+    listing.AddRow(ForCaller<Value>(
+        {Value::Text(std::string(kCatalogName)), Value::Text(database)},
+        {Value::Text(std::string(kCharacterSet)), Value::Text(std::string(kCollation))}));
   }
   return SourceOfListing(call.function, listing);
 }
 
 std::shared_ptr<const RowSource> OpenTables(const SourceCall& call) {
-  ResultTable listing = ListingOfTables({TextColumn("TABLE_TYPE"), CountColumn("TABLE_ROWS"),
-                                         CountColumn("DATA_LENGTH"), TextColumn("TABLE_COMMENT")});
+  ResultTable listing = ListingOfTables(
+      ForCaller<ResultColumn>({TextColumn("TABLE_TYPE"), CountColumn("TABLE_ROWS"),
+                               CountColumn("DATA_LENGTH"), TextColumn("TABLE_COMMENT")},
+                              {TextColumn("ENGINE"), TextColumn("TABLE_COLLATION")}));
+  const auto add = [&](const TableName& name, bool is_stored, std::vector<Value> row) {
+    AddRowOf(name,
+             ForCaller(std::move(row), {TextIf(is_stored, kEngine), TextIf(is_stored, kCollation)}),
+             listing);
+  };
   ForEachTableAndView(
       call,
       [&](const TableName& name, const TableSnapshot& table) {
@@ -130,14 +187,13 @@ std::shared_ptr<const RowSource> OpenTables(const SourceCall& call) {
         for (const PartitionInfo& partition : DescribePartitions(table, false)) {
           totals += partition.totals;
         }
-        AddRowOf(name,
-                 {Value::Text(table.schema().materialization ? "MATERIALIZED VIEW" : "BASE TABLE"),
-                  Value::Integer(totals.rows_live), Value::Integer(totals.bytes),
-                  Value::Text(table.schema().comment)},
-                 listing);
+        add(name, true,
+            {Value::Text(table.schema().materialization ? "MATERIALIZED VIEW" : "BASE TABLE"),
+             Value::Integer(totals.rows_live), Value::Integer(totals.bytes),
+             Value::Text(table.schema().comment)});
       },
       [&](const TableName& name, const ViewDefinition& view) {
-        AddRowOf(name, {Value::Text("VIEW"), Value(), Value(), Value::Text(view.comment)}, listing);
+        add(name, false, {Value::Text("VIEW"), Value(), Value(), Value::Text(view.comment)});
       });
   return SourceOfListing(call.function, listing);
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/change_sources.h"
 #include "libexec/session/table_functions.h"
 #include "libstore/base/error.h"
@@ -47,6 +48,7 @@ std::shared_ptr<const RowSource> OpenChangelog(const SourceCall& call) {
   if (name.table.empty()) {
     Fail(ErrorCode::kInvalid, "write changelog('table' = NAME), or add 'db' = DATABASE to that");
   }
+  RequireReadable(name.database);
   return ChangelogSource(call.snapshot()->GetTable(name));
 }
 
@@ -63,6 +65,7 @@ std::shared_ptr<const RowSource> OpenTableStreams(const SourceCall& call) {
                     TextColumn("STALE_REASON")});
   const std::shared_ptr<const Snapshot> snapshot = call.snapshot();
   for (const TableStream& stream : ListStreams(*snapshot)) {
+    if (!CallerMaySee(stream.name.database)) continue;
     const std::shared_ptr<const TableSnapshot> table = TableOfStream(snapshot, stream);
     const std::string reason = WhyStale(stream, table);
     rows.AddRow(
@@ -87,6 +90,7 @@ std::shared_ptr<const RowSource> OpenStreamConsumption(const SourceCall& call) {
                     {"LAST_CONSUMPTION_TIME", DataType::DateTime()}});
   const std::shared_ptr<const Snapshot> snapshot = call.snapshot();
   for (const TableStream& stream : ListStreams(*snapshot)) {
+    if (!CallerMaySee(stream.name.database)) continue;
     const std::shared_ptr<const TableSnapshot> table = TableOfStream(snapshot, stream);
     if (table == nullptr) continue;
     const Changelog changelog(table);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "libexec/session/index_statements.h"
+#include "libexec/sql/token_stream.h"
 #include "libexec/sql/view_parser.h"
 #include "libexec/views/synchronous.h"
 #include "libexec/views/view_query.h"
@@ -22,17 +23,18 @@ namespace {
 
 constexpr std::string_view kSequenceProperty = "function_column.sequence_col";
 
-std::string NameList(const std::vector<std::string>& names) {
+std::string NameList(const std::vector<std::string>& names, std::string_view separator = ", ") {
   std::string list;
   for (const std::string& name : names)
-    list += fmt::format("{}{}", list.empty() ? "" : ", ", QuoteName(name));
+    list += fmt::format("{}{}", list.empty() ? "" : separator, QuoteName(name));
   return fmt::format("({})", list);
 }
 
-std::string ColumnList(const TableSchema& schema, const std::vector<size_t>& positions) {
+std::string ColumnList(const TableSchema& schema, const std::vector<size_t>& positions,
+                       std::string_view separator = ", ") {
   std::vector<std::string> names;
   for (const size_t position : positions) names.push_back(schema.columns[position].name);
-  return NameList(names);
+  return NameList(names, separator);
 }
 
 std::string CurrentTimestampSql(const ColumnSchema& column) {
@@ -40,12 +42,13 @@ std::string CurrentTimestampSql(const ColumnSchema& column) {
   return fmt::format("CURRENT_TIMESTAMP({})", column.type.scale);
 }
 
-std::string ColumnSql(const ColumnSchema& column) {
-  std::string sql = fmt::format("{} {}", QuoteName(column.name), ToString(column.type));
-  if (column.aggregation != Aggregation::kNone) {
-    sql += fmt::format(" {}", AggregationName(column.aggregation));
-  }
-  sql += column.nullable ? " NULL" : " NOT NULL";
+std::string AggregationSql(const ColumnSchema& column) {
+  if (column.aggregation == Aggregation::kNone) return "";
+  return fmt::format(" {}", AggregationName(column.aggregation));
+}
+
+std::string ColumnOptionsSql(const ColumnSchema& column) {
+  std::string sql = column.nullable ? " NULL" : " NOT NULL";
   if (const std::optional<std::string> text = DefaultText(column)) {
     sql += fmt::format(" DEFAULT {}",
                        column.default_kind == DefaultKind::kValue && !column.type.is_set()
@@ -55,6 +58,35 @@ std::string ColumnSql(const ColumnSchema& column) {
   if (const std::string text = ComputedText(column); !text.empty()) sql += " " + text;
   if (!column.comment.empty()) sql += fmt::format(" COMMENT {}", QuoteText(column.comment));
   return sql;
+}
+
+std::string ColumnSql(const ColumnSchema& column) {
+  return fmt::format("{} {}{}{}", QuoteName(column.name), ToString(column.type),
+                     AggregationSql(column), ColumnOptionsSql(column));
+}
+
+// What MySQL does not have comes last, where its tools ignore it.
+std::string MysqlColumnSql(ColumnSchema column) {
+  std::string rest = AggregationSql(column);
+  if (column.auto_increment_start.value_or(1) != 1) {
+    rest += fmt::format(" AUTO_INCREMENT ({})", *column.auto_increment_start);
+    column.auto_increment_start.reset();
+  }
+  return fmt::format("{} {}{}{}", QuoteName(column.name), MysqlTypeSql(column.type),
+                     ColumnOptionsSql(column), rest);
+}
+
+// Puts all but the partitions on one line.
+std::string JoinLines(const std::string& sql) {
+  const StatementText text{sql};
+  std::string joined;
+  for (TokenStream in(text); in.kind() != TokenKind::kEnd;) {
+    const size_t end = joined.empty() ? 0 : in.taken_end();
+    const std::string_view gap = std::string_view(sql).substr(end, in.offset() - end);
+    joined += gap.empty() || (gap == "\n  " && in.At("PARTITION")) ? gap : " ";
+    joined += in.Take();
+  }
+  return joined;
 }
 
 std::string PartitionBySql(const TableSchema& schema) {
@@ -124,6 +156,23 @@ std::string RollupsSql(const Snapshot& snapshot, const TableName& table) {
   return list.empty() ? "" : fmt::format("\nROLLUP ({})", list);
 }
 
+std::string KeySql(const TableSchema& schema) {
+  if (schema.key.empty()) return "";
+  return fmt::format("\n{} KEY {}", KeyModelName(schema.model), ColumnList(schema, schema.key));
+}
+
+// Those after the key.
+std::string ClausesSql(const TableSnapshot& table, const Snapshot* snapshot) {
+  const TableSchema& schema = table.schema();
+  std::string sql;
+  if (!schema.comment.empty()) sql += fmt::format("\nCOMMENT {}", QuoteText(schema.comment));
+  if (schema.partitioning.kind != Partitioning::Kind::kNone) sql += PartitionsSql(table);
+  sql += DistributionSql(schema);
+  if (!schema.order_by.empty()) sql += "\nORDER BY " + ColumnList(schema, schema.order_by);
+  if (snapshot != nullptr) sql += RollupsSql(*snapshot, table.name());
+  return sql + PropertiesSql(schema);
+}
+
 std::string DatabaseNote(const ViewDefinition& view, std::string_view current_database) {
   if (view.default_database == current_database) return "";
   return fmt::format("-- Run with {} as the current database.\n",
@@ -190,16 +239,25 @@ std::string CreateTableSql(const TableSnapshot& table, const Snapshot* snapshot)
     if (schema.columns[i].hidden) continue;
     sql += fmt::format("{}\n  {}", i == 0 ? "" : ",", ColumnSql(schema.columns[i]));
   }
-  sql += IndexClausesSql(schema) + "\n)";
-  if (!schema.key.empty()) {
-    sql += fmt::format("\n{} KEY {}", KeyModelName(schema.model), ColumnList(schema, schema.key));
+  return sql + IndexClausesSql(schema) + "\n)" + KeySql(schema) + ClausesSql(table, snapshot);
+}
+
+std::string MysqlTypeSql(DataType type) {
+  return type.id == TypeId::kString ? "text" : ToLower(ToString(type));
+}
+
+std::string MysqlCreateTableSql(const TableSnapshot& table, const Snapshot* snapshot) {
+  const TableSchema& schema = table.schema();
+  if (schema.materialization) return CreateTableSql(table, snapshot);
+  std::string sql = fmt::format("CREATE TABLE {} (", QuoteName(table.name().table));
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    if (schema.columns[i].hidden) continue;
+    sql += fmt::format("{}\n  {}", i == 0 ? "" : ",", MysqlColumnSql(schema.columns[i]));
   }
-  if (!schema.comment.empty()) sql += fmt::format("\nCOMMENT {}", QuoteText(schema.comment));
-  if (schema.partitioning.kind != Partitioning::Kind::kNone) sql += PartitionsSql(table);
-  sql += DistributionSql(schema);
-  if (!schema.order_by.empty()) sql += "\nORDER BY " + ColumnList(schema, schema.order_by);
-  if (snapshot != nullptr) sql += RollupsSql(*snapshot, table.name());
-  return sql + PropertiesSql(schema);
+  if (schema.is_keyed()) sql += ",\n  PRIMARY KEY " + ColumnList(schema, schema.key, ",");
+  const std::string key = schema.model == KeyModel::kPrimary ? "" : KeySql(schema);
+  return sql + IndexClausesSql(schema) + "\n) ENGINE=OLAP" +
+         JoinLines(key + ClausesSql(table, snapshot));
 }
 
 std::string CreateViewSql(const std::string& name, const ViewDefinition& view,

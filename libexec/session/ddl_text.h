@@ -12,6 +12,9 @@ namespace stele {
 
 // With its rollups, if it is given the snapshot that has them.
 std::string CreateTableSql(const TableSnapshot& table, const Snapshot* snapshot = nullptr);
+// The same statement, laid out and spelled for the tools that parse MySQL's.
+std::string MysqlCreateTableSql(const TableSnapshot& table, const Snapshot* snapshot);
+std::string MysqlTypeSql(DataType type);
 // Begins with a comment when the view's names need another database than `current_database`.
 std::string CreateViewSql(const std::string& name, const ViewDefinition& view,
                           std::string_view current_database);

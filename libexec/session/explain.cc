@@ -12,6 +12,7 @@
 #include "libexec/plan/binder/bind_modify.h"
 #include "libexec/plan/binder/hints.h"
 #include "libexec/session/planning.h"
+#include "libexec/session/query.h"
 #include "libexec/sql/token_stream.h"
 #include "libstore/base/names.h"
 #include "libstore/table/positioned_table.h"
@@ -35,17 +36,22 @@ struct ExplainedPlan {
   QueryPlan plan;
   std::string write = {};  // What takes its rows: "Insert into orders".
   bool may_read_views = true;
+  std::vector<ResultColumn> columns = {};  // Of a query.
 };
 
 // A query, or else an INSERT, UPDATE or DELETE.
 struct ExplainSubject {
   const ast::Query* query = nullptr;
   const ast::Statement* write = nullptr;
+  StatementResult* answer = nullptr;  // Set if the query's rows are wanted too.
 };
 
 ExplainedPlan Bind(const ExplainSubject& subject, const StatementText& text,
                    const BindContext& scope) {
-  if (subject.query != nullptr) return {BindQuery(text, *subject.query, scope).plan};
+  if (subject.query != nullptr) {
+    BoundQuery bound = BindQuery(text, *subject.query, scope);
+    return {.plan = std::move(bound.plan), .columns = ResultColumnsOf(bound)};
+  }
   if (const auto* const insert = std::get_if<ast::Insert>(&subject.write->body)) {
     BoundInsert bound = BindInsert(text, *insert, scope);
     const std::string lead = insert->target.overwrite ? "Insert overwrite " : "Insert into ";
@@ -83,7 +89,12 @@ PlanDescription Describe(const ExplainSubject& subject, const StatementContext& 
   if (!options.analyze) return DescribePlan(bound.plan, bound.write);
 
   Profile profile;
-  ExecutePlan(bound.plan, {.consume = [](uint64_t, const Batch&) {}, .concurrent = true}, &profile);
+  if (subject.answer != nullptr) {
+    *subject.answer = AnswerQuery(bound.plan, bound.columns, context.results, &profile);
+  } else {
+    ExecutePlan(bound.plan, {.consume = [](uint64_t, const Batch&) {}, .concurrent = true},
+                &profile);
+  }
   const uint64_t running_nanoseconds = clock.Lap();
   PlanDescription description = DescribePlan(bound.plan, bound.write, &profile);
   description.times = {planning_nanoseconds, running_nanoseconds};
@@ -120,6 +131,11 @@ PlanDescription DescribeStatement(const ast::Statement& statement, const Stateme
          ToUpper(TokenStream(context.text).spelling()));
   }
   return Describe(ExplainSubject{.write = &statement}, context, options);
+}
+
+PlanDescription ProfileQuery(const ast::Query& query, const StatementContext& context,
+                             StatementResult& result) {
+  return Describe(ExplainSubject{.query = &query, .answer = &result}, context, {.analyze = true});
 }
 
 StatementResult Execute(const ast::Explain& explain, const StatementContext& context) {

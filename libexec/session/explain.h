@@ -18,4 +18,8 @@ struct ExplainOptions {
 PlanDescription DescribeStatement(const ast::Statement& statement, const StatementContext& context,
                                   const ExplainOptions& options);
 
+// Runs a query as Execute does, and describes it as EXPLAIN ANALYZE does.
+PlanDescription ProfileQuery(const ast::Query& query, const StatementContext& context,
+                             StatementResult& result);
+
 }  // namespace stele

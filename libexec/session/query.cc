@@ -1,3 +1,5 @@
+#include "libexec/session/query.h"
+
 #include "libexec/operators/execute.h"
 #include "libexec/session/planning.h"
 #include "libexec/session/statements.h"
@@ -15,22 +17,30 @@ BoundQuery PlanQuery(const ast::Query& query, const StatementContext& context) {
 
 }  // namespace
 
-StatementResult Execute(const ast::QueryStatement& statement, const StatementContext& context) {
-  const BoundQuery query = PlanQuery(*statement.query, context);
+std::vector<ResultColumn> ResultColumnsOf(const BoundQuery& query) {
   std::vector<ResultColumn> columns;
   for (size_t i = 0; i < query.names.size(); ++i)
     columns.push_back({query.names[i], query.types[i]});
+  return columns;
+}
 
-  StatementResult result{.returned_rows = true, .warnings = query.plan.warnings};
-  CountRewrites(query.plan);
-  context.results.Begin(columns);
+StatementResult AnswerQuery(const QueryPlan& plan, const std::vector<ResultColumn>& columns,
+                            ResultWriter& results, Profile* profile) {
+  StatementResult result{.returned_rows = true, .warnings = plan.warnings};
+  CountRewrites(plan);
+  results.Begin(columns);
   const auto write = [&](uint64_t, const Batch& rows) {
-    context.results.Write(rows);
+    results.Write(rows);
     result.rows += rows.rows;
   };
-  ExecutePlan(query.plan, {.consume = write});
-  context.results.End();
+  ExecutePlan(plan, {.consume = write}, profile);
+  results.End();
   return result;
+}
+
+StatementResult Execute(const ast::QueryStatement& statement, const StatementContext& context) {
+  const BoundQuery query = PlanQuery(*statement.query, context);
+  return AnswerQuery(query.plan, ResultColumnsOf(query), context.results);
 }
 
 }  // namespace stele

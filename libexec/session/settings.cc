@@ -183,25 +183,29 @@ const Setting& FindSetting(const std::string& name) {
        nearest.empty() ? "; SHOW VARIABLES lists them" : nearest);
 }
 
-TypedValue ParseSetting(const Setting& setting, std::string_view text) {
-  if (setting.type.id == TypeId::kBoolean) {
-    if (EqualsIgnoreCase(text, "on")) text = "true";
-    if (EqualsIgnoreCase(text, "off")) text = "false";
-  }
-  const std::optional<Value> value = ParseValue(text, setting.type);
-  if (!value) {
-    Fail(ErrorCode::kInvalid, "{} is not a {} value, which {} takes", QuoteForMessage(text),
-         ToString(setting.type), setting.name);
-  }
-  return {*value, setting.type};
+TypedValue ParseFor(const Setting& setting, std::string_view text) {
+  return ParseSetting(setting.name, setting.type, text);
 }
 
 }  // namespace
 
+TypedValue ParseSetting(std::string_view name, DataType type, std::string_view text) {
+  if (type.id == TypeId::kBoolean) {
+    if (EqualsIgnoreCase(text, "on")) text = "true";
+    if (EqualsIgnoreCase(text, "off")) text = "false";
+  }
+  const std::optional<Value> value = ParseValue(text, type);
+  if (!value) {
+    Fail(ErrorCode::kInvalid, "{} is not a {} value, which {} takes", QuoteForMessage(text),
+         ToString(type), name);
+  }
+  return {*value, type};
+}
+
 Settings DefaultSettings() {
   Settings settings;
   for (const Setting& setting : kSettings) {
-    settings.emplace(setting.name, ParseSetting(setting, setting.default_text));
+    settings.emplace(setting.name, ParseFor(setting, setting.default_text));
   }
   return settings;
 }
@@ -212,8 +216,8 @@ void ChangeSetting(Settings& settings, const std::string& name,
   const std::string text =
       value ? ToText(value->value, value->type) : std::string(setting.default_text);
   if (setting.normalize != nullptr) {
-    settings[name] = ParseSetting(setting, setting.normalize(text));
-  } else if (ParseSetting(setting, text).value != settings.at(name).value) {
+    settings[name] = ParseFor(setting, setting.normalize(text));
+  } else if (ParseFor(setting, text).value != settings.at(name).value) {
     Fail(ErrorCode::kUnsupported, "{} = {} is not supported; it is always {}", name,
          QuoteForMessage(text), setting.default_text);
   }

@@ -18,6 +18,9 @@ using Settings = std::map<std::string, TypedValue>;
 
 Settings DefaultSettings();
 
+// Throws Error(kInvalid). A switch also takes ON and OFF.
+TypedValue ParseSetting(std::string_view name, DataType type, std::string_view text);
+
 // With no value, restores the default. Throws for a bad value, and for an unknown name with the
 // nearest one.
 void ChangeSetting(Settings& settings, const std::string& name,

@@ -3,6 +3,7 @@
 
 #include "libexec/expr/make_expr.h"
 #include "libexec/formats/result_table.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/session/colocation_statements.h"
 #include "libexec/session/ddl_text.h"
 #include "libexec/session/index_statements.h"
@@ -30,7 +31,8 @@ bool IsSelected(const ast::Show& show, const std::string& name, LetterCase lette
 ResultTable ShowDatabases(const ast::Show& show, const StatementContext& context) {
   ResultTable result({TextColumn("Database")});
   for (const std::string& name : context.scope.snapshot()->ListDatabases()) {
-    if (IsSelected(show, name, LetterCase::kMatters)) result.AddRow({Value::Text(name)});
+    if (CallerMaySee(name) && IsSelected(show, name, LetterCase::kMatters))
+      result.AddRow({Value::Text(name)});
   }
   return result;
 }
@@ -114,12 +116,13 @@ ResultTable ShowColumns(const ast::Show& show, const StatementContext& context) 
     if (const std::string text = ComputedText(column); !text.empty()) {
       extra += (extra.empty() ? "" : " ") + text;
     }
-    std::vector<Value> row{Value::Text(column.name),
-                           Value::Text(ToString(column.type)),
-                           Value::Text(column.nullable ? "YES" : "NO"),
-                           Value::Text(is_key ? "true" : "false"),
-                           default_text ? Value::Text(*default_text) : Value(),
-                           Value::Text(extra)};
+    std::vector<Value> row{
+        Value::Text(column.name),
+        Value::Text(WantsMysqlSpellings() ? MysqlTypeSql(column.type) : ToString(column.type)),
+        Value::Text(column.nullable ? "YES" : "NO"),
+        Value::Text(is_key ? "true" : "false"),
+        default_text ? Value::Text(*default_text) : Value(),
+        Value::Text(extra)};
     if (show.full) row.push_back(Value::Text(column.comment));
     result.AddRow(row);
   }
@@ -154,7 +157,8 @@ ResultTable ShowCreate(const ast::Show& show, const StatementContext& context) {
                            : "table; use SHOW CREATE TABLE"));
   }
   ResultTable result({TextColumn("Table"), TextColumn("Create Table")});
-  result.AddRow({Value::Text(name.table), Value::Text(CreateTableSql(*table, snapshot.get()))});
+  const auto sql_of = WantsMysqlSpellings() ? MysqlCreateTableSql : CreateTableSql;
+  result.AddRow({Value::Text(name.table), Value::Text(sql_of(*table, snapshot.get()))});
   return result;
 }
 

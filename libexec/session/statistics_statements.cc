@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/session/statements.h"
 #include "libexec/session/statistics_listings.h"
@@ -67,17 +68,22 @@ class StatisticsRunner {
       case Kind::kShowColumnStats:
         return ShowColumnStats(*table_, columns_);
       case Kind::kShowAnalyze:
-        return ShowAnalyze(table_ ? TableSnapshots{table_} : AllTables(*snapshot_),
-                           statement_.job_id);
+        return ShowAnalyze(table_ ? TableSnapshots{table_} : VisibleTables(), statement_.job_id);
       case Kind::kShowAnalyzeStatus:
-        return ShowAnalyzeStatus(AllTables(*snapshot_));
+        return ShowAnalyzeStatus(VisibleTables());
       case Kind::kShowStatsMeta:
-        return ShowStatsMeta(AllTables(*snapshot_));
+        return ShowStatsMeta(VisibleTables());
       case Kind::kShowHistogramMeta:
-        return ShowHistogramMeta(AllTables(*snapshot_));
+        return ShowHistogramMeta(VisibleTables());
       default:
         return ShowAnalyzeJobs();
     }
+  }
+
+  TableSnapshots VisibleTables() const {
+    TableSnapshots tables = AllTables(*snapshot_);
+    std::erase_if(tables, [](const auto& table) { return !CallerMaySee(table->name().database); });
+    return tables;
   }
 
   void AnalyzeDatabase() const {

@@ -13,6 +13,13 @@
 // a row in table_functions.cc.
 namespace stele {
 
+// What information_schema calls the only ones that there are. The catalog's name is Doris's.
+inline constexpr std::string_view kCatalogName = "internal";
+inline constexpr std::string_view kEngine = "OLAP";
+inline constexpr std::string_view kCharacterSet = "utf8mb4";
+inline constexpr std::string_view kCollation = "utf8mb4_bin";
+inline constexpr int kCollationId = 46;
+
 struct TableFunction {
   std::string_view name;
   std::shared_ptr<const RowSource> (*open)(const SourceCall& call);
@@ -45,6 +52,14 @@ std::shared_ptr<const RowSource> OpenPartitions(const SourceCall& call);
 std::shared_ptr<const RowSource> OpenChangelog(const SourceCall& call);
 std::shared_ptr<const RowSource> OpenTableStreams(const SourceCall& call);
 std::shared_ptr<const RowSource> OpenStreamConsumption(const SourceCall& call);
+// driver_tables.cc
+std::shared_ptr<const RowSource> OpenCharacterSets(const SourceCall& call);
+std::shared_ptr<const RowSource> OpenCollations(const SourceCall& call);
+std::shared_ptr<const RowSource> OpenEmptyTable(const SourceCall& call);
+std::shared_ptr<const RowSource> OpenEngines(const SourceCall& call);
+std::shared_ptr<const RowSource> OpenKeyColumnUsage(const SourceCall& call);
+std::shared_ptr<const RowSource> OpenKeyStatistics(const SourceCall& call);
+std::shared_ptr<const RowSource> OpenTableConstraints(const SourceCall& call);
 // function_listing.cc
 std::shared_ptr<const RowSource> OpenFunctions(const SourceCall& call);
 // series.cc

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "libexec/formats/json_array.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/session/ddl_text.h"
 #include "libexec/session/planning.h"
 #include "libexec/session/table_functions.h"
@@ -118,6 +119,7 @@ using ViewTest = std::function<bool(const TableSnapshot& view)>;
 ResultTable ListViews(const BindContext& scope, const ViewTest& is_listed, CellsOf cells_of) {
   ResultTable listing(cells_of({}).columns);
   for (const ViewPtr& view : ListMaterializedViews(*scope.snapshot())) {
+    if (!CallerMaySee(view->name().database)) continue;
     if (is_listed(*view)) listing.AddRow(cells_of(ListedViewOf(view, scope)).values);
   }
   return listing;
@@ -126,7 +128,7 @@ ResultTable ListViews(const BindContext& scope, const ViewTest& is_listed, Cells
 ResultTable ListRuns(const BindContext& scope, CellsOf cells_of) {
   ResultTable listing(cells_of({}).columns);
   for (const ViewPtr& view : ListMaterializedViews(*scope.snapshot())) {
-    if (IsSynchronousView(*view)) continue;
+    if (IsSynchronousView(*view) || !CallerMaySee(view->name().database)) continue;
     ListedView listed{view->id(), view->name()};
     listed.task = TaskOf(*view);
     for (TaskRunRecord& run : HistoryOf(*view, scope.now_micros)) {
@@ -312,7 +314,7 @@ bool HasTask(const TableSnapshot& view) { return !IsSynchronousView(view); }
 std::vector<ViewPtr> SynchronousViewsOver(const TableSnapshot& table, const Snapshot& snapshot) {
   std::vector<ViewPtr> views;
   for (const ViewOutline& outline : ViewsOver(snapshot, table.id())) {
-    if (outline.trigger == RefreshTrigger::kSynchronous) {
+    if (outline.trigger == RefreshTrigger::kSynchronous && CallerMaySee(outline.view.database)) {
       views.push_back(snapshot.GetTable(outline.view));
     }
   }
@@ -415,6 +417,7 @@ std::shared_ptr<const RowSource> OpenDorisJobs(const SourceCall& call) {
 std::shared_ptr<const RowSource> OpenMvInfos(const SourceCall& call) {
   const std::string database = OnlyArgument(call, "database", call.database);
   const BindContext scope = ScopeOfCall(call);
+  RequireReadable(database);
   scope.snapshot()->ListTables(database);  // Refuses a missing one.
   const auto is_listed = [&](const TableSnapshot& view) {
     return view.name().database == database && HasTask(view);

@@ -7,6 +7,7 @@
 #include "libexec/sql/explain_parser.h"
 #include "libexec/sql/index_parser.h"
 #include "libexec/sql/query_parser.h"
+#include "libexec/sql/set_parser.h"
 #include "libexec/sql/statistics_parser.h"
 #include "libexec/sql/stream_parser.h"
 #include "libexec/sql/table_parser.h"
@@ -331,42 +332,45 @@ class StatementParser {
   ast::Set ParseSet() {
     ast::Set set;
     do {
-      if (in_.Accept("@@")) {
-        in_.Accept("SESSION .");
-      } else if (!in_.Accept("SESSION")) {
-        in_.Accept("LOCAL");
-      }
-      ast::Set::Assignment& assignment = set.assignments.emplace_back();
-      assignment.name = in_.ExpectName("a variable");
-      assignment.name.text = ToLower(assignment.name.text);
-      if (!in_.Accept(":=") && !in_.Accept("TO")) in_.Expect("=");
-      assignment.value = ParseSetting();
+      set.assignments.push_back(ParseAssignment(in_, queries_));
     } while (in_.Accept(","));
     return set;
-  }
-
-  ast::ExpressionPtr ParseSetting() {
-    if (in_.Accept("DEFAULT")) return nullptr;
-    ast::ExpressionPtr value;
-    if (in_.At("ON")) {
-      value = std::make_unique<ast::Expression>();
-      value->kind = ast::ExpressionKind::kString;
-      value->offset = in_.offset();
-      value->text = in_.Take();
-      return value;
-    }
-    value = queries_.ParseExpression();
-    if (value->kind == ast::ExpressionKind::kColumn && value->qualifiers.empty()) {
-      value->kind = ast::ExpressionKind::kString;
-    }
-    return value;
   }
 
   TokenStream in_;
   QueryParser queries_;
 };
 
+ast::ExpressionPtr ParseSetting(TokenStream& in, QueryParser& expressions) {
+  if (in.Accept("DEFAULT")) return nullptr;
+  ast::ExpressionPtr value;
+  if (in.At("ON")) {
+    value = std::make_unique<ast::Expression>();
+    value->kind = ast::ExpressionKind::kString;
+    value->offset = in.offset();
+    value->text = in.Take();
+    return value;
+  }
+  value = expressions.ParseExpression();
+  if (value->kind == ast::ExpressionKind::kColumn && value->qualifiers.empty()) {
+    value->kind = ast::ExpressionKind::kString;
+  }
+  return value;
+}
+
 }  // namespace
+
+ast::Set::Assignment ParseAssignment(TokenStream& in, QueryParser& expressions) {
+  if (in.Accept("@@")) {
+    if (!in.Accept("SESSION .")) in.Accept("LOCAL .");
+  } else if (!in.Accept("SESSION")) {
+    in.Accept("LOCAL");
+  }
+  ast::Identifier name = in.ExpectName("a variable");
+  name.text = ToLower(name.text);
+  if (!in.Accept(":=") && !in.Accept("TO")) in.Expect("=");
+  return {std::move(name), ParseSetting(in, expressions)};
+}
 
 ast::Statement Parse(const StatementText& text, const ParseOptions& options) {
   return StatementParser(text, options).Run();

@@ -21,8 +21,8 @@ constexpr std::pair<std::string_view, std::string_view> kExtractFields[] = {
     {"EPOCH", "epoch"},           {"ISODOW", "dayofweek_iso"}, {"DOY", "dayofyear"},
     {"DAYOFMONTH", "dayofmonth"}, {"WEEKOFYEAR", "weekofyear"}};
 
-constexpr std::string_view kCallsWithoutParentheses[] = {"CURRENT_DATE", "CURRENT_TIMESTAMP",
-                                                         "LOCALTIME", "LOCALTIMESTAMP"};
+constexpr std::string_view kCallsWithoutParentheses[] = {
+    "CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME", "LOCALTIMESTAMP"};
 constexpr std::string_view kReservedFunctionNames[] = {"LEFT (",   "RIGHT (", "LIKE (",
                                                        "REGEXP (", "RLIKE (", "XOR ("};
 
@@ -88,7 +88,7 @@ ast::ExpressionPtr QueryParser::ParsePrimary() {
     return ParseCall();
   }
   if (std::ranges::any_of(kCallsWithoutParentheses, at)) return Call(ToLower(in_.Take()), offset);
-  if (in_.At("CURRENT_TIME") || in_.At("CURRENT_USER")) in_.Refuse(offset, ToUpper(in_.spelling()));
+  if (in_.At("CURRENT_TIME")) in_.Refuse(offset, ToUpper(in_.spelling()));
   if (!in_.AtName()) in_.Unexpected("an expression");
   if (in_.spelling().starts_with("$$")) in_.Refuse(offset, "a string between $$", "use quotes");
   return ParseColumn();

@@ -107,6 +107,7 @@ class TableParser {
     }
     if (in_.Accept("PRIMARY KEY")) {
       SetKey(Model::kPrimary, in_.ExpectColumnList(), offset);
+      has_key_constraint_ = true;
       return;
     }
     if (!before_type) {
@@ -242,7 +243,12 @@ class TableParser {
   }
 
   void SetKey(Model model, std::vector<ast::Identifier> columns, size_t offset) {
-    Once(create_.key.has_value(), "the table's key", offset);
+    // A PRIMARY KEY, which is what MySQL's tools look for, may be stated again with another model.
+    const bool is_restated = has_key_constraint_ && create_.key->model == Model::kPrimary &&
+                             (model == Model::kUnique || model == Model::kAggregate) &&
+                             std::ranges::equal(create_.key->columns, columns, {},
+                                                &ast::Identifier::text, &ast::Identifier::text);
+    Once(create_.key && !is_restated, "the table's key", offset);
     create_.key = {model, std::move(columns)};
   }
 
@@ -284,6 +290,7 @@ class TableParser {
   QueryParser& expressions_;
   ast::CreateTable& create_;
   std::vector<ast::Identifier> marked_keys_;
+  bool has_key_constraint_ = false;
 };
 
 }  // namespace

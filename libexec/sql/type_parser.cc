@@ -242,6 +242,9 @@ DataType ParseCastType(TokenStream& in) {
   if (in.Accept("SIGNED INTEGER") || in.Accept("SIGNED INT") || in.Accept("SIGNED")) {
     return DataType::BigInt();
   }
+  if (in.Accept("UNSIGNED INTEGER") || in.Accept("UNSIGNED INT") || in.Accept("UNSIGNED")) {
+    return DataType::LargeInt();
+  }
   return ParseType(in, /*unbounded_text=*/true);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libexec/optimizer/view_candidate.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/views/freshness.h"
 #include "libexec/views/view_catalog.h"
 #include "libexec/views/view_properties.h"
@@ -72,6 +73,7 @@ std::vector<ViewCandidate> CandidatesOver(const std::vector<const TableSnapshot*
   std::unordered_map<uint64_t, size_t> positions;
   for (const TableSnapshot* table : tables) {
     for (ViewOutline& outline : OutlinesKeptWith(*scope->snapshot(), table->id())) {
+      if (!CallerMaySee(outline.view.database)) continue;
       const auto [position, is_new] = positions.emplace(outline.view_id, candidates.size());
       if (is_new) {
         ViewCandidate& added = candidates.emplace_back(model);

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "libexec/plan/binder/caller.h"
 #include "libexec/views/view_links.h"
 #include "libexec/views/view_query.h"
 #include "libstore/base/error.h"
@@ -183,7 +184,7 @@ std::vector<std::string> FollowDefinitions(Transaction& transaction, const BindC
     if (query || ViewRecordOf(*view).inactive) continue;
     const std::shared_ptr<const TableSnapshot> earlier = before->FindTable(view->name());
     std::string earlier_reason;
-    if (earlier != nullptr && earlier->id() == view->id() &&
+    if (earlier != nullptr && earlier->id() == view->id() && CallerMaySee(view->name().database) &&
         TryViewQuery(*earlier, old_scope, earlier_reason)) {
       warnings.push_back(fmt::format("this makes materialized view {} invalid: {}",
                                      QuoteForMessage(view->name().ToString()), reason));

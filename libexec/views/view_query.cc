@@ -8,6 +8,7 @@
 
 #include "libexec/expr/expr_tree.h"
 #include "libexec/expr/statement_clock.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/plan_tree.h"
 #include "libexec/sql/parser.h"
 #include "libexec/sql/place.h"
@@ -75,6 +76,7 @@ void KeepViewColumns(const TableSchema& view, const std::vector<std::string>& qu
 }
 
 ViewQuery BindStoredQuery(const TableSnapshot& view, const BindContext& scope) {
+  const CallerScope nobody(nullptr);  // Its creator's grants were checked.
   const TableSchema& schema = view.schema();
   const ViewRecord record = ViewRecordOf(view);
   if (record.inactive) Fail(ErrorCode::kInvalid, "it was made INACTIVE");

@@ -27,3 +27,12 @@ endforeach()
 set(checksum _ZN5stele8ChecksumESt4spanIKSt4byteLm18446744073709551615EE)  # stele::Checksum
 stele_fuzz(segment USES segment LINK LINKER:--wrap=${checksum})
 target_compile_definitions(segment_target PRIVATE STELE_CHECKSUM_SYMBOL="${checksum}")
+
+# From its sources, since the server's layer would bring the whole engine into the fuzzer's build.
+find_package(simdjson REQUIRED)
+stele_fuzz(mysql USES base)
+set(parser server/mysql/packets.cc server/mysql/prepared_statements.cc server/mysql/requests.cc
+           formats/utf8.cc)
+list(TRANSFORM parser PREPEND ${PROJECT_SOURCE_DIR}/libexec/)
+target_sources(mysql_target PRIVATE ${parser})
+target_link_libraries(mysql_target PUBLIC simdjson::simdjson)

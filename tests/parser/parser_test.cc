@@ -148,7 +148,7 @@ TEST_CASE("SQL that other systems take is refused by name") {
       {"SELECT a[1]", "subscript"},
       {"SELECT 0x1F", "hexadecimal"},
       {"SELECT @a", "user variable"},
-      {"SELECT CAST(a AS UNSIGNED)", "UNSIGNED"},
+      {"CREATE TABLE t (a UNSIGNED)", "UNSIGNED"},
       {"INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE a = 1", "ON DUPLICATE KEY UPDATE"},
       {"CREATE TABLE t (a UUID)", "the type UUID"},
       {"CREATE TABLE t (a INT UNSIGNED)", "UNSIGNED"},

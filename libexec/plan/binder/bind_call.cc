@@ -4,6 +4,7 @@
 
 #include "libexec/expr/function.h"
 #include "libexec/expr/make_expr.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/binder/function_entries.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/query_binder.h"
@@ -24,7 +25,10 @@ constexpr FunctionEntry kGroupingFunctions[] = {
 };
 
 constexpr FunctionEntry kSessionFunctions[] = {
+    {"connection_id", "", "connection_id()", "The number of this connection to tabletd."},
     {"database", "schema current_database current_schema", "database()", "The current database."},
+    {"user", "current_user session_user system_user", "user()",
+     "The user of this connection to tabletd, as `name@%`."},
     {"version", "", "version()", "Stele's version."},
 };
 
@@ -59,6 +63,15 @@ ExprPtr IntervalAmount(ExprPtr amount) {
 ExprPtr CallSessionFunction(const std::string& name, size_t args, const BindContext& context) {
   if (!IsSessionFunction(name)) return nullptr;
   if (args > 0) Fail(ErrorCode::kInvalid, "{}() takes no arguments", name);
+  if (name == "connection_id" || name.ends_with("user")) {
+    const Caller* const caller = Caller::Current();
+    if (caller == nullptr) {
+      Fail(ErrorCode::kUnsupported, "{}() is not supported outside a connection to tabletd", name);
+    }
+    return name == "connection_id"
+               ? MakeConstant(Value::Integer(caller->connection_id()), DataType::BigInt())
+               : MakeConstant(Value::Text(caller->user() + "@%"), DataType::String());
+  }
   return MakeConstant(Value::Text(name == "version" ? context.version : context.database),
                       DataType::String());
 }

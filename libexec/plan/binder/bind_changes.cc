@@ -1,5 +1,6 @@
 // Streams, and tables with @incr.
 
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/binder/query_binder.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/change_sources.h"
@@ -43,6 +44,11 @@ std::shared_ptr<const RowSource> OpenStream(const std::shared_ptr<const Snapshot
                                             const TableStream& stream,
                                             const ast::TableExpression& table,
                                             std::vector<std::string>& warnings) {
+  if (const Caller* const caller = Caller::Current()) {
+    caller->CheckStreams(stream.name.database);
+    if (const auto base = TableOfStream(snapshot, stream))
+      caller->CheckTables(base->name().database);
+  }
   const std::string modifier = table.modifier ? table.modifier->function.text : "";
   if (table.modifier && modifier != "snapshot" && modifier != "reset") {
     Fail(ErrorCode::kInvalid, "a stream takes @snapshot() or @reset(), not {}",

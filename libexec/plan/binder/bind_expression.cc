@@ -4,6 +4,7 @@
 #include <set>
 
 #include "libexec/expr/make_expr.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/binder/literals.h"
 #include "libexec/plan/binder/query_binder.h"
 #include "libstore/base/names.h"
@@ -116,6 +117,10 @@ ExprPtr QueryBinder::BindLeaf(const ast::Expression& syntax) const {
       return MakeConstant(Value::Text(found->second), DataType::String());
     }
     case Kind::kVariable: {
+      if (const Caller* const caller = Caller::Current()) {
+        const auto own = caller->Variable(text, !syntax.qualifiers.empty());
+        if (own) return MakeConstant(own->value, own->type);
+      }
       const auto found = context_.variables.find(text);
       if (found == context_.variables.end()) {
         Fail(ErrorCode::kNotFound, "unknown variable {}{}", QuoteForMessage(text),

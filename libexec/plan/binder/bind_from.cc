@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/binder/query_binder.h"
 #include "libexec/plan/binder/schema_names.h"
 #include "libexec/plan/row_source.h"
@@ -76,6 +77,7 @@ QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
       relation = BindTableCall(*listing, alias);
     } else {
       const TableName stored{name.database.empty() ? database_ : name.database, name.name};
+      At(name.offset, [&] { RequireReadable(stored.database); });
       if (table.alias.empty()) database = stored.database;
       if (std::optional<Relation> changes = BindChanges(table, stored, alias)) {
         Rename(*changes, table.column_names);
@@ -107,6 +109,7 @@ QueryBinder::Source QueryBinder::BindTable(const ast::TableExpression& table,
 std::shared_ptr<const TableSnapshot> QueryBinder::FindTable(const ast::ObjectName& name) {
   const TableName stored = ResolveName(name, context_);
   return At(name.offset, [&] {
+    RequireReadable(stored.database);
     if (snapshot().FindView(stored)) {
       Fail(ErrorCode::kInvalid, "{} is a view; name one of its tables",
            QuoteForMessage(stored.ToString()));
@@ -120,6 +123,7 @@ Relation QueryBinder::BindStored(const ast::ObjectName& name) {
   if (const auto listing = AsSystemTable(name, database_))
     return BindTableCall(*listing, name.name);
   const TableName stored = ResolveName(name, context_);
+  At(name.offset, [&] { RequireReadable(stored.database); });
   ast::TableExpression plain;
   plain.offset = name.offset;
   if (std::optional<Relation> stream = BindChanges(plain, stored, name.name))

@@ -40,13 +40,9 @@ class Connection {
     capabilities_ = request.capabilities;
     replies_.SetCapabilities(capabilities_);
     sign_in_.Verify(request, *server_.store);
-    StartSession(request.user, request.database);
-  }
-
-  void StartSession(const std::string& user, const std::string& database) {
     prepared_.Clear();
-    session_.emplace(server_, activity_, user);
-    if (!database.empty()) session_->Use(database);
+    session_.emplace(server_, activity_, request.user);
+    if (!request.database.empty()) session_->Use(request.database);
     NoteStatus();
     replies_.Ok();
   }
@@ -173,9 +169,10 @@ class Connection {
   }
 
   void ResetSession() {
-    const std::string user = session_->user();
-    const std::string database = session_->database();
-    StartSession(user, database == kDefaultDatabase ? "" : database);
+    prepared_.Clear();
+    session_->Reset();
+    NoteStatus();
+    replies_.Ok();
   }
 
   void ListFields(PayloadReader in) {

@@ -1,0 +1,59 @@
+#include "libexec/server/client_transactions.h"
+
+#include <utility>
+
+#include "libexec/server/error_numbers.h"
+
+namespace stele {
+
+void ClientTransactions::BeforeReading() {
+  has_begun_ = true;
+  const bool begins = !transaction_.is_open() && !settings_.autocommit;
+  const bool moves_on = next_read_committed.value_or(settings_.read_committed) &&
+                        transaction_.get() != nullptr && !has_written_ && !is_writing_;
+  if (begins || moves_on) transaction_.Begin(store_, {"", std::string(kClientSource)});
+  is_implicit_ |= begins;
+}
+
+void ClientTransactions::BeforeWriting() {
+  has_begun_ = true;
+  RequireWritable();
+  BeforeReading();
+  is_writing_ = true;
+}
+
+void ClientTransactions::BeforeChangingAlone() {
+  has_begun_ = true;
+  RequireWritable();
+  CommitImplicit();
+}
+
+bool ClientTransactions::BeforeControl(ast::TransactionControl control) {
+  has_begun_ = true;
+  if (control != ast::TransactionControl::kBegin)
+    return transaction_.is_open() || settings_.autocommit;
+  CommitImplicit();
+  return true;
+}
+
+void ClientTransactions::AfterStatement(bool has_failed) {
+  // Nothing is lost by starting afresh.
+  if (has_failed && survives_failures() && transaction_.get() == nullptr) transaction_.Rollback();
+  has_written_ |= std::exchange(is_writing_, false);
+  if (transaction_.is_open()) return;
+  is_implicit_ = has_written_ = false;
+  if (std::exchange(has_begun_, false)) next_read_only = next_read_committed = std::nullopt;
+}
+
+void ClientTransactions::RequireWritable() const {
+  if (!next_read_only.value_or(settings_.read_only)) return;
+  Fail(ErrorCode::kInvalid, "the transaction is read-only; SET TRANSACTION READ WRITE undoes that");
+}
+
+void ClientTransactions::CommitImplicit() {
+  if (!std::exchange(is_implicit_, false)) return;
+  has_written_ = false;
+  transaction_.Commit();
+}
+
+}  // namespace stele
