@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "libexec/formats/quantity_text.h"
+
 // Counts, sizes and durations as options take them. Bad text throws Error(kUsage).
 namespace stele {
 
@@ -13,10 +15,5 @@ uint64_t ParseCount(std::string_view text, uint64_t min = 0, uint64_t max = UINT
 uint64_t ParseSize(std::string_view text);
 // "200ms", "5s", "10m", "2h", "7d", or "0".
 std::chrono::milliseconds ParseDuration(std::string_view text);
-
-// For people: "812 B", "3.4 MiB".
-std::string FormatSize(uint64_t bytes);
-// For people: "6,001,215".
-std::string FormatCount(uint64_t count);
 
 }  // namespace stele

@@ -7,13 +7,9 @@
 #include "cli/common/progress.h"
 #include "cli/common/quantities.h"
 #include "cli/common/tool.h"
-#include "cli/compactd/metrics.h"
 #include "libstore/base/cancellation.h"
 #include "libstore/base/names.h"
-#include "libstore/compaction/compactor.h"
-#include "libstore/table/all_tables.h"
-#include "libstore/table/history.h"
-#include "libstore/table/table_partitions.h"
+#include "libstore/compaction/compaction_rounds.h"
 
 namespace stele {
 namespace {
@@ -66,10 +62,10 @@ class Service {
       : tool_(tool),
         request_(request),
         store_(tool.OpenStore()),
-        compactor_(*store_, request.options) {}
+        rounds_(*store_, request.tables, request.options, Hooks()) {}
 
   void Explain() {
-    for (const CompactionTask& task : compactor_.Plan(request_.tables)) Report(task);
+    for (const CompactionTask& task : rounds_.compactor().Plan(request_.tables)) Report(task);
     Conclude();
   }
 
@@ -84,11 +80,12 @@ class Service {
 
   void RunUntilStopped() {
     std::signal(SIGTERM, [](int) { asked_to_stop = true; });
-    compactor_.Plan(request_.tables);  // A missing database or table is an error at the start.
-    const Hold announced = request_.tables.empty() ? compactor_.Announce() : nullptr;
+    Compactor& compactor = rounds_.compactor();
+    compactor.Plan(request_.tables);  // A missing database or table is an error at the start.
+    const Hold announced = request_.tables.empty() ? compactor.Announce() : nullptr;
     while (!asked_to_stop) {
       bool merged = false;
-      Attempt([&] {
+      rounds_.Attempt([&] {
         merged = RunRound();
         Tidy();
       });
@@ -101,56 +98,34 @@ class Service {
   }
 
  private:
-  // Returns whether it merged anything.
-  bool RunRound() {
-    for (const TableName& table : PartitionedTables())
-      Attempt([&] { ApplyRetention(*store_, table); });
-    std::vector<CompactionTask> tasks = compactor_.Plan(request_.tables);
-    std::atomic<size_t> next{0};
-    const Progress shown(
-        tool_, [&] { return fmt::format("{} of {} tablets", next.load(), tasks.size()); });
-    while (next < tasks.size() && !asked_to_stop) {
-      const std::span rest = std::span(tasks).subspan(next);
-      metrics_.NoteBacklog(rest);
+  RoundHooks Hooks() {
+    RoundHooks hooks;
+    hooks.on_progress = [this](size_t done, size_t tasks) {
+      tasks_done_ = done;
+      tasks_ = tasks;
       WriteMetrics();
-      size_t taken = 1;  // After a failure, the others get their own try.
-      Attempt([&] { taken = compactor_.RunSome(rest); });
-      for (const CompactionTask& task : rest.first(taken)) {
-        metrics_.NoteOutcome(task);
-        if (task.outcome == Outcome::kDone) Report(task);
-      }
-      next += taken;
-    }
-    metrics_.NoteBacklog(std::span(tasks).subspan(next));
-    return std::ranges::count(tasks, Outcome::kDone, &CompactionTask::outcome) != 0;
-  }
-
-  std::vector<TableName> PartitionedTables() const {
-    std::vector<TableName> names;
-    for (const auto& table : AllTables(*store_->Read())) {
-      const bool is_served =
-          request_.tables.empty() || std::ranges::count(request_.tables, table->name()) != 0;
-      if (is_served && table->schema().partitioning.kind != Partitioning::Kind::kNone)
-        names.push_back(table->name());
-    }
-    return names;
-  }
-
-  // One damaged tablet or a full disk must not stop a compactor that is meant to keep running.
-  void Attempt(const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      if (request_.once || error.code() == ErrorCode::kCancelled) throw;
-      metrics_.NoteFailure();
+    };
+    hooks.on_merged = [this](const CompactionTask& task) { Report(task); };
+    if (request_.once) return hooks;
+    // One damaged tablet or a full disk must not stop a compactor that is meant to keep running.
+    hooks.on_failure = [this](const Error& error) {
       tool_.PrintWarning(error.what());
       if (tool_.json()) WriteStdout(JsonObject().Add("error", ErrorJson(error)).Text() + "\n");
-    }
+    };
+    return hooks;
+  }
+
+  // Returns whether it merged anything.
+  bool RunRound() {
+    rounds_.KeepPartitions();
+    const Progress shown(tool_, [this] {
+      return fmt::format("{} of {} tablets", tasks_done_.load(), tasks_.load());
+    });
+    return rounds_.Merge(asked_to_stop);
   }
 
   void Tidy() {
-    ExpireHistory(*store_, request_.tables, request_.purge_history);
-    compactor_.PackChangelogs(request_.tables);
+    rounds_.Expire(request_.purge_history);
     store_->Collect();
     WriteMetrics();
   }
@@ -158,7 +133,7 @@ class Service {
   void WriteMetrics() const {
     if (!request_.metrics_file) return;
     OutputFile file(*request_.metrics_file);
-    file.Write(metrics_.Text());
+    file.Write(rounds_.metrics().Text());
     file.Commit();
   }
 
@@ -186,8 +161,9 @@ class Service {
   const Tool& tool_;
   const Request& request_;
   const std::shared_ptr<Store> store_;
-  Compactor compactor_;
-  CompactionMetrics metrics_;
+  CompactionRounds rounds_;
+  std::atomic<size_t> tasks_done_{0};
+  std::atomic<size_t> tasks_{0};
   size_t reported_ = 0;
   std::string json_tasks_;
 };

@@ -239,11 +239,6 @@ class IconvSource : public DecodingSource {
   iconv_t converter_;
 };
 
-template <typename Source>
-std::unique_ptr<ByteSource> Wrap(std::unique_ptr<ByteSource> source) {
-  return std::make_unique<Source>(std::move(source));
-}
-
 struct Compression {
   std::string_view suffix;
   std::string_view magic;
@@ -251,11 +246,19 @@ struct Compression {
 };
 
 constexpr std::array kCompressions = {
-    Compression{".gz", "\x1f\x8b", Wrap<GzipSource>},
-    Compression{".zst", "\x28\xb5\x2f\xfd", Wrap<ZstdSource>},
+    Compression{".gz", "\x1f\x8b", DecodeGzip},
+    Compression{".zst", "\x28\xb5\x2f\xfd", DecodeZstd},
 };
 
 }  // namespace
+
+std::unique_ptr<ByteSource> DecodeGzip(std::unique_ptr<ByteSource> source) {
+  return std::make_unique<GzipSource>(std::move(source));
+}
+
+std::unique_ptr<ByteSource> DecodeZstd(std::unique_ptr<ByteSource> source) {
+  return std::make_unique<ZstdSource>(std::move(source));
+}
 
 void CheckReadable(const std::string& path) {
   if (path != "-" && access(path.c_str(), R_OK) != 0) FailToRead(path);

@@ -33,6 +33,10 @@ void CheckReadable(const std::string& path);
 // Error(kBadInput) where it is damaged or ends inside a frame.
 std::unique_ptr<ByteSource> OpenInput(const std::string& path);
 
+// The bytes that a stream in gzip, or in zstd, stands for. Reading throws as for OpenInput.
+std::unique_ptr<ByteSource> DecodeGzip(std::unique_ptr<ByteSource> source);
+std::unique_ptr<ByteSource> DecodeZstd(std::unique_ptr<ByteSource> source);
+
 // Whether OpenInput would decompress a file. REQUIRES: it is no pipe.
 bool IsCompressed(const std::string& path);
 

@@ -13,7 +13,6 @@
 namespace stele {
 namespace {
 
-constexpr size_t kHeadBytes = 64 << 10;
 constexpr size_t kBlockBytes = 256 << 10;
 
 bool IsRegularFile(const std::string& path) {
@@ -88,9 +87,7 @@ class LocalInput::ObservedSource : public ByteSource {
   explicit ObservedSource(LocalInput& input)
       : ByteSource(input.name_),
         input_(input),
-        source_(input.options_.content
-                    ? std::make_unique<BorrowedSource>(input.name_, *input.options_.content)
-                    : OpenInput(input.path_)) {}
+        source_(OpenSource(input)) {}
 
   size_t Read(std::span<char> target) override {
     const size_t count = source_->Read(target);
@@ -104,6 +101,12 @@ class LocalInput::ObservedSource : public ByteSource {
   }
 
  private:
+  static std::unique_ptr<ByteSource> OpenSource(const LocalInput& input) {
+    const LocalInputOptions& options = input.options_;
+    if (options.content) return std::make_unique<BorrowedSource>(input.name_, *options.content);
+    return options.open ? options.open() : OpenInput(input.path_);
+  }
+
   LocalInput& input_;
   std::unique_ptr<ByteSource> source_;
   uint64_t offset_ = 0;
@@ -113,7 +116,7 @@ LocalInput::LocalInput(std::string path, LocalInputOptions options)
     : path_(std::move(path)),
       name_(path_ == "-" ? "stdin" : path_),
       options_(std::move(options)),
-      is_regular_(options_.content || IsRegularFile(path_)) {}
+      is_regular_(options_.content || (!options_.open && IsRegularFile(path_))) {}
 
 LocalInput::~LocalInput() = default;
 

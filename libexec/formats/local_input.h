@@ -20,12 +20,16 @@ struct LocalInputOptions {
   // Is shown the bytes as they are first read: in order, decompressed, and not yet decoded.
   std::function<void(std::string_view bytes)> observer = {};
   std::optional<std::string_view> content = {};  // Stands in for the path's, which only names it.
+  // Does too, and is read as a pipe is.
+  std::function<std::unique_ptr<ByteSource>()> open = {};
 };
 
 // A file or pipe, or stdin for "-". What cannot be read twice or at random as it is goes to a
 // ScratchFile when that is asked of it.
 class LocalInput : public InputFile {
  public:
+  static constexpr size_t kHeadBytes = 64 << 10;
+
   // Opens nothing yet.
   explicit LocalInput(std::string path, LocalInputOptions options = {});
   ~LocalInput() override;
@@ -36,7 +40,7 @@ class LocalInput : public InputFile {
   uint64_t size() override;
   void ReadAt(uint64_t offset, std::span<char> target) override;
 
-  // The first 64 KiB, which the next Open still gives.
+  // The first kHeadBytes, which the next Open still gives.
   std::string_view Head();
   // Sets is_read_twice. REQUIRES: no more than the head was read.
   void ExpectRereading() { options_.is_read_twice = true; }

@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "libexec/expr/statement_clock.h"
+#include "libexec/formats/parquet/input.h"
 #include "libexec/load/changes/change_batch.h"
 #include "libexec/load/changes/load_changes.h"
 #include "libexec/load/fit_table.h"
+#include "libexec/load/group_commit.h"
 #include "libexec/load/load_inputs.h"
 #include "libexec/load/new_table.h"
 #include "libexec/load/overwrite_where.h"
@@ -48,7 +50,7 @@ struct LoadJob {
 class Loader {
  public:
   Loader(Store& store, LoadJob& job)
-      : job_(job),
+      : store_(store), job_(job),
         request_(job.request),
         transaction_(BeginWrite(store)),
         rejected_(static_cast<bool>(request_.save_rejected)) {}
@@ -149,7 +151,9 @@ class Loader {
 
   void StartWrite() {
     const TableSchema& schema = table_->schema();
-    WriteOptions options{.merge_condition = FindMergeCondition(schema, request_.merge_condition),
+    WriteOptions options{.partitions = request_.partitions,
+                         .temporary_partitions = request_.temporary_partitions,
+                         .merge_condition = FindMergeCondition(schema, request_.merge_condition),
                          .refuse_new_keys = request_.refuse_new_keys};
     if (request_.overwrite) options.replace = WriteOptions::Replace::kAll;
     if (request_.overwrite_where) {
@@ -157,11 +161,29 @@ class Loader {
       if (!result_.created) overwritten_->RemoveStored(*transaction_);
     }
     writer_ = &transaction_->Write(request_.table, options);
+    if (IsSmall()) writer_ = &small_.emplace(table_, options);
     computed_.emplace(*transaction_, table_,
                       ComputedColumns::Options{now_micros_, request_.partial, request_.dry_run});
     if (schema.partitioning.kind != Partitioning::Kind::kNone) {
-      partitions_.emplace(table_, now_micros_);
+      partitions_.emplace(table_, now_micros_, options);
     }
+  }
+
+  bool IsSmall() {
+    return request_.may_share_commit && !Overwrites(request_) && !request_.dry_run &&
+           !request_.is_streamed && result_.ddl.empty() && job_.inputs.size() == 1 &&
+           job_.inputs.Input(0).Head().size() < LocalInput::kHeadBytes &&
+           !LooksLikeParquet(job_.inputs.Input(0).Head());
+  }
+
+  // If it returns false, the load's own transaction has the rows.
+  bool CommitSmall() {
+    if (request_.label) small_->SetLabel(*request_.label, job_.inputs.Fingerprint());
+    result_.version = CommitWithOthers(store_, *small_);
+    if (result_.version) return true;
+    uint64_t position = 0;
+    small_->CopyTo(transaction_->Write(request_.table, small_->options()), position);
+    return false;
   }
 
   bool goes_on_after_bad_rows() const {
@@ -170,6 +192,7 @@ class Loader {
 
   void ReadInput(size_t input) {
     InputTarget target = mapping_->input();
+    if (request_.adjust_fields) request_.adjust_fields(target);
     if (goes_on_after_bad_rows()) {
       target.reject = [&](RejectedRow row) {
         if (request_.batch) row.line += request_.batch->line_shift;
@@ -239,6 +262,7 @@ class Loader {
       transaction_->ReadOwnWrites();  // Meets the stored rows, as a commit would.
       return result_;
     }
+    if (small_ && CommitSmall()) return result_;
     if (request_.label) {
       transaction_->SetLabel(request_.table, *request_.label, job_.inputs.Fingerprint());
     }
@@ -251,6 +275,7 @@ class Loader {
     return result_;
   }
 
+  Store& store_;
   LoadJob& job_;
   const LoadRequest& request_;
   const int64_t now_micros_ = StatementClock::Now();
@@ -262,6 +287,7 @@ class Loader {
   std::optional<ComputedColumns> computed_;
   std::optional<PartitionCheck> partitions_;
   std::optional<OverwrittenRows> overwritten_;
+  std::optional<SmallWrite> small_;
   TableWriter* writer_ = nullptr;
 
   uint64_t earlier_batches_ = 0;

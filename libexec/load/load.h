@@ -13,7 +13,9 @@
 
 namespace stele {
 
+class ByteSource;
 class RejectLog;
+struct InputTarget;
 
 struct LoadRequest {
   TableName table;
@@ -51,6 +53,16 @@ struct LoadRequest {
   std::optional<std::string> source = {};
   bool is_streamed = false;  // One commit of very many, which makes no restore point.
   std::optional<StreamBatch> batch = {};
+  // Stands in for the only input, whose path then only names it. Called once at most.
+  std::function<std::unique_ptr<ByteSource>()> open_input = {};
+  // Changes what the reader is asked for, once the fields are mapped to the columns.
+  std::function<void(InputTarget& fields)> adjust_fields = {};
+  // When not empty, a row outside these partitions is a bad row.
+  std::vector<std::string> partitions = {};
+  bool temporary_partitions = false;
+  // Lets a small input share its commit with this process's other writes. Such a load cannot tell
+  // its rows_superseded.
+  bool may_share_commit = false;
 };
 
 // Any thread may read it while the load runs. After a bad row, `rows` ends with that row.

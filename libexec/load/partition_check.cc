@@ -14,9 +14,10 @@ constexpr size_t kRecentReasons = 16'384;
 
 }  // namespace
 
-PartitionCheck::PartitionCheck(std::shared_ptr<const TableSnapshot> table, int64_t now_micros)
+PartitionCheck::PartitionCheck(std::shared_ptr<const TableSnapshot> table, int64_t now_micros, WriteOptions options)
     : table_(std::move(table)),
       schema_(table_->schema()),
+      options_(std::move(options)),
       router_(schema_,
               [this](const std::string& key) {
                 std::string reason;

@@ -50,6 +50,7 @@ void CheckRequest(const LoadRequest& request) {
   if (std::ranges::count(request.inputs, "-") > 1) {
     Fail(ErrorCode::kUsage, "'-' is given twice, but stdin can be read only once");
   }
+  if (request.open_input) return;
   for (const std::string& path : request.inputs) CheckReadable(path);
 }
 

@@ -1,2 +1,2 @@
-stele_layer(session USES compaction explain formats views)
+stele_layer(session USES compaction explain formats load views)
 target_compile_definitions(stele_session PRIVATE STELE_VERSION="${PROJECT_VERSION}")

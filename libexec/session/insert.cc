@@ -1,3 +1,4 @@
+#include "libexec/load/group_commit.h"
 #include "libexec/operators/computed_columns.h"
 #include "libexec/plan/change_sources.h"
 #include "libexec/plan/plan_tree.h"
@@ -6,6 +7,8 @@
 
 namespace stele {
 namespace {
+
+constexpr size_t kMostSharingBytes = 64 << 10;
 
 // Those of its shared plans too.
 template <typename Scan>
@@ -67,9 +70,33 @@ WriteOptions OptionsOf(const ast::InsertTarget& target, const BoundInsert& bound
   return options;
 }
 
+// A short INSERT ... VALUES that commits by itself shares a commit with others. Returns nothing, and
+// has changed nothing, if it must run in the usual way.
+std::optional<StatementResult> InsertWithOthers(const ast::Insert& insert,
+                                                const StatementContext& context) {
+  if (context.transaction.get() != nullptr || insert.target.label || insert.target.overwrite ||
+      !std::holds_alternative<ast::Values>(insert.source->body) ||
+      context.text.sql.size() > kMostSharingBytes || !context.store.Exists()) {
+    return std::nullopt;
+  }
+  const BindContext scope = WithOneSnapshot(context.scope);
+  BoundInsert bound = BindInsert(context.text, insert, scope);
+  PlanNode& root = *bound.plan.root;
+  if (!ScansIn<ScanOp>(root).empty() || !ScansIn<SourceScanOp>(root).empty()) return std::nullopt;
+  SmallWrite write(bound.target, OptionsOf(insert.target, bound));
+  write.Compute({.now_micros = scope.now_micros, .partial = bound.changes.is_partial});
+  const uint64_t count = RunWritePlan(context, bound.plan, [&](uint64_t position, Batch rows) {
+    const RowChanges changes = bound.changes.TakeFrom(rows);
+    write.Append(position, rows, changes);
+  });
+  if (!CommitWithOthers(context.store, write)) return std::nullopt;
+  return StatementResult{.rows = count};
+}
+
 }  // namespace
 
 StatementResult Execute(const ast::Insert& insert, const StatementContext& context) {
+  if (std::optional<StatementResult> result = InsertWithOthers(insert, context)) return *result;
   const auto write = [&](Transaction& transaction) {
     BindContext scope;
     BoundInsert bound = Bind(insert, context, transaction, scope);

@@ -78,6 +78,7 @@ StatementResult Session::Run(const StatementText& statement, ResultWriter& resul
                              StatementHost& host) {
   try {
     StatementResult result = state_->Run(statement, results, ExecuteStatement, host);
+    if (result.returned_rows) return result;  // Other sessions' writes are theirs to compact.
     if (auto warning = CompactAfterWrites(*state_->store)) result.warnings.push_back(*warning);
     return result;
   } catch (...) {

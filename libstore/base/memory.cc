@@ -15,6 +15,7 @@
 
 #include "libstore/base/error.h"
 #include "libstore/base/memory_accounting.h"
+#include "libstore/base/threads.h"
 
 namespace stele {
 namespace {
@@ -176,7 +177,9 @@ constinit SmallBlocks small_blocks;
 // Serves a pipeline's batches with no lock and from memory that is still in the core's cache.
 class ThreadCache {
  public:
+  ThreadCache() { CountCaches(1); }
   ~ThreadCache() {
+    CountCaches(-1);
     for (size_t size_class = 0; size_class < kSizeClasses; ++size_class) {
       while (!free_[size_class].empty()) small_blocks.Return(size_class, free_[size_class].Pop());
       bytes_[size_class] = kBytesPerClass;  // Later releases go straight back.
@@ -191,7 +194,7 @@ class ThreadCache {
 
   void Return(size_t size_class, void* block) {
     const size_t bytes = ClassBytes(size_class);
-    if (bytes > kLargestCached || bytes_[size_class] + bytes > kBytesPerClass) {
+    if (bytes > kLargestCached || bytes_[size_class] + bytes > room_per_class_.load(std::memory_order_relaxed)) {
       small_blocks.Return(size_class, block);
       return;
     }
@@ -202,6 +205,17 @@ class ThreadCache {
  private:
   static constexpr size_t kLargestCached = 128 << 10;
   static constexpr size_t kBytesPerClass = 512 << 10;
+
+  // A server has a thread for each connection. Their caches share an eighth of the limit.
+  static void CountCaches(int change) {
+    const auto caches = static_cast<size_t>(caches_ += change);
+    room_per_class_ = caches <= 2 * ThreadCount()
+                          ? kBytesPerClass
+                          : std::min(kBytesPerClass, MemoryLimit() / 8 / kSizeClasses / caches);
+  }
+
+  static inline constinit std::atomic<int> caches_{0};
+  static inline constinit std::atomic<size_t> room_per_class_{kBytesPerClass};
 
   std::array<FreeList, kSizeClasses> free_;
   std::array<size_t, kSizeClasses> bytes_{};

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <mutex>
+#include <utility>
 
 #include "libstore/base/cancellation.h"
 #include "libstore/base/error.h"
@@ -29,6 +30,45 @@ struct Notice {
 
 Hold ToHold(Descriptor lock) { return std::make_shared<Descriptor>(std::move(lock)); }
 
+// An opened version with this process's later commits on top, which spares opening each of them.
+class AmendedState final : public CatalogState {
+ public:
+  // The version that `edit` makes of `state`. Null if that is null, or is better opened afresh.
+  static std::shared_ptr<const CatalogState> Of(const std::shared_ptr<const CatalogState>& state,
+                                                const CatalogEdit& edit) {
+    const auto* const earlier = dynamic_cast<const AmendedState*>(state.get());
+    const size_t changes =
+        edit.changes().size() + (earlier != nullptr ? earlier->edit_.changes().size() : 0);
+    if (state == nullptr || changes > kMostChanges) return nullptr;
+    const auto amended = earlier != nullptr ? std::make_shared<AmendedState>(*earlier)
+                                            : std::make_shared<AmendedState>(state);
+    amended->edit_.SkipToVersion(edit.version());
+    for (const auto& [key, value] : edit.changes()) {
+      if (value) {
+        amended->edit_.Put(key, *value);
+      } else {
+        amended->edit_.Delete(key);
+      }
+    }
+    return amended;
+  }
+
+  explicit AmendedState(std::shared_ptr<const CatalogState> opened)
+      : opened_(std::move(opened)), edit_(*opened_) {}
+
+  uint64_t version() const override { return edit_.version(); }
+  std::optional<std::string> Get(const std::string& key) const override { return edit_.Get(key); }
+  Entries Scan(const KeyRange& range, size_t limit) const override {
+    return edit_.Scan(range, limit);
+  }
+
+ private:
+  static constexpr size_t kMostChanges = 400;
+
+  const std::shared_ptr<const CatalogState> opened_;
+  CatalogEdit edit_;
+};
+
 class LocalCatalog final : public Catalog {
  public:
   LocalCatalog(DatabaseDirectory directory, std::chrono::milliseconds lock_timeout)
@@ -37,17 +77,16 @@ class LocalCatalog final : public Catalog {
         lock_timeout_(lock_timeout) {}
 
   PinnedState Read() override {
-    if (const Opened last = LastOpened(); last.state != nullptr) {
-      Descriptor pin = PinByte(pins_, last.state->version());
-      if (ReadNotice(pin).change == last.change) return {last.state, ToHold(std::move(pin))};
-    }
+    if (std::optional<PinnedState> known = PinLastOpened()) return std::move(*known);
     const Descriptor lock = Lock(LockMode::kShared);
+    const std::lock_guard opening(opening_mutex_);
+    if (std::optional<PinnedState> known = PinLastOpened()) return std::move(*known);
     std::shared_ptr<const CatalogState> state = RocksDbStore::OpenToRead(directory_.catalog());
     Descriptor pin = PinByte(pins_, state->version());
     const Notice notice = ReadNotice(pin);
     CheckNothingLost(*state, notice);
     const std::lock_guard guard(mutex_);
-    last_opened_ = {state, notice.change};
+    last_opened_ = {state, notice.change, notice.change};
     return {std::move(state), ToHold(std::move(pin))};
   }
 
@@ -63,17 +102,25 @@ class LocalCatalog final : public Catalog {
     ThrowIfCancelled();
 
     const uint64_t version = edit.version();
-    notice.change = RandomId();
+    Opened base = LastOpened();
+    if (base.change != notice.change || (base.state && base.state->version() != store->version())) {
+      base = {};
+    }
+    base.own_change = notice.change = RandomId();
+    const Opened next{AmendedState::Of(base.state, edit), notice.change, notice.change};
+    SetLastOpened(std::move(base));
     if (!WriteNotice(notice_file, notice)) FailWithErrno("write", pins_);
     try {
       store->Write(edit);
     } catch (const std::exception& failure) {
+      SetLastOpened({});
       store.reset();
       if (!MayBeVisible(version)) throw;
       Fail(ErrorCode::kUnknownOutcome,
            "the commit may or may not have been stored: {}; retry it under the same label",
            failure.what());
     }
+    SetLastOpened(next);  // Before the notice lets anyone remove the old version's files.
     notice.durable_version = version;
     notice.durable_complement = ~version;
     WriteNotice(notice_file, notice);  // Allowed to lag.
@@ -96,7 +143,27 @@ class LocalCatalog final : public Catalog {
   struct Opened {
     std::shared_ptr<const CatalogState> state;
     uint64_t change = 0;
+    // Of a commit that this object is making. Nobody can see that one yet, so readers need not wait.
+    uint64_t own_change = 0;
   };
+
+  // Nothing unless it is still the latest.
+  std::optional<PinnedState> PinLastOpened() {
+    for (Opened last = LastOpened(); last.state != nullptr;) {
+      Descriptor pin = PinByte(pins_, last.state->version());
+      const uint64_t change = ReadNotice(pin).change;
+      const auto pinned = std::exchange(last, LastOpened()).state;
+      if (last.state != pinned) continue;
+      if (change != last.change && change != last.own_change) break;
+      return PinnedState{pinned, ToHold(std::move(pin))};
+    }
+    return std::nullopt;
+  }
+
+  void SetLastOpened(Opened opened) {
+    const std::lock_guard guard(mutex_);
+    std::swap(last_opened_, opened);
+  }
 
   Opened LastOpened() {
     const std::lock_guard guard(mutex_);
@@ -139,6 +206,7 @@ class LocalCatalog final : public Catalog {
   const DatabaseDirectory directory_;
   const std::string pins_;
   const std::chrono::milliseconds lock_timeout_;
+  std::mutex opening_mutex_;  // Of the threads that find a new version, one opens it.
   std::mutex mutex_;
   Opened last_opened_;
 };

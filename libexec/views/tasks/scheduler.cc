@@ -17,6 +17,7 @@
 #include "libexec/views/view_catalog.h"
 #include "libexec/views/view_query.h"
 #include "libstore/base/cancellation.h"
+#include "libstore/base/cancellation_scope.h"
 #include "libstore/column/calendar.h"
 #include "libstore/compaction/compactor.h"
 #include "libstore/table/database.h"
@@ -220,6 +221,7 @@ class TaskScheduler {
 
   // `unrecorded` is what it reports, with the error, if the run cannot tell its own outcome.
   void Work(Worker& worker, RunOutcome unrecorded, RunClaim claim) {
+    const CancellationScope cancellable(cancellation_);
     const auto enter = [&](Worker::Phase phase) {
       worker.phase = phase;
       bell_.Ring();
@@ -255,6 +257,7 @@ class TaskScheduler {
   const BindContext& scope_;
   const SchedulerOptions& options_;
   const SchedulerListener& listener_;
+  const Cancellation* const cancellation_ = CancellationScope::Current();
   std::mutex listener_mutex_;
   const CommitBell bell_;
 

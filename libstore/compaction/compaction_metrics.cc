@@ -1,4 +1,4 @@
-#include "cli/compactd/metrics.h"
+#include "libstore/compaction/compaction_metrics.h"
 
 #include <fmt/core.h>
 
@@ -23,6 +23,7 @@ std::string Heading(std::string_view name, std::string_view type, std::string_vi
 }  // namespace
 
 void CompactionMetrics::NoteBacklog(std::span<const CompactionTask> tasks) {
+  const std::lock_guard lock(mutex_);
   backlog_.clear();
   for (const CompactionTask& task : tasks) {
     Backlog& table = backlog_[task.table.ToString()];
@@ -33,6 +34,7 @@ void CompactionMetrics::NoteBacklog(std::span<const CompactionTask> tasks) {
 }
 
 void CompactionMetrics::NoteOutcome(const CompactionTask& task) {
+  const std::lock_guard lock(mutex_);
   if (task.outcome != CompactionTask::Outcome::kDone) {
     ++skipped_;
     return;
@@ -43,7 +45,13 @@ void CompactionMetrics::NoteOutcome(const CompactionTask& task) {
   rows_dropped_ += task.rows_dropped;
 }
 
+void CompactionMetrics::NoteFailure() {
+  const std::lock_guard lock(mutex_);
+  ++failures_;
+}
+
 std::string CompactionMetrics::Text() const {
+  const std::lock_guard lock(mutex_);
   std::string text = Heading("compactions_total", "counter", "Merges committed.");
   for (const auto kind :
        {CompactionKind::kCumulative, CompactionKind::kBase, CompactionKind::kFull}) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -9,12 +10,13 @@
 
 namespace stele {
 
-// What a compactor has done since it started, and what it last found waiting.
+// What a compactor has done since it started, and what it last found waiting. Threads share it
+// freely.
 class CompactionMetrics {
  public:
   void NoteBacklog(std::span<const CompactionTask> tasks);
   void NoteOutcome(const CompactionTask& task);
-  void NoteFailure() { ++failures_; }
+  void NoteFailure();
 
   // In Prometheus's text format.
   std::string Text() const;
@@ -26,6 +28,7 @@ class CompactionMetrics {
     uint64_t max_score = 0;
   };
 
+  mutable std::mutex mutex_;
   std::map<std::string, Backlog> backlog_;  // By table.
   std::map<CompactionKind, uint64_t> done_;
   uint64_t skipped_ = 0;
