@@ -7,6 +7,7 @@
 
 #include "libstore/base/cancellation.h"
 #include "libstore/base/error.h"
+#include "libstore/catalog/cached_states.h"
 #include "libstore/catalog/catalog.h"
 #include "libstore/catalog/file_lock.h"
 #include "libstore/catalog/rocksdb_store.h"
@@ -30,45 +31,6 @@ struct Notice {
 
 Hold ToHold(Descriptor lock) { return std::make_shared<Descriptor>(std::move(lock)); }
 
-// An opened version with this process's later commits on top, which spares opening each of them.
-class AmendedState final : public CatalogState {
- public:
-  // The version that `edit` makes of `state`. Null if that is null, or is better opened afresh.
-  static std::shared_ptr<const CatalogState> Of(const std::shared_ptr<const CatalogState>& state,
-                                                const CatalogEdit& edit) {
-    const auto* const earlier = dynamic_cast<const AmendedState*>(state.get());
-    const size_t changes =
-        edit.changes().size() + (earlier != nullptr ? earlier->edit_.changes().size() : 0);
-    if (state == nullptr || changes > kMostChanges) return nullptr;
-    const auto amended = earlier != nullptr ? std::make_shared<AmendedState>(*earlier)
-                                            : std::make_shared<AmendedState>(state);
-    amended->edit_.SkipToVersion(edit.version());
-    for (const auto& [key, value] : edit.changes()) {
-      if (value) {
-        amended->edit_.Put(key, *value);
-      } else {
-        amended->edit_.Delete(key);
-      }
-    }
-    return amended;
-  }
-
-  explicit AmendedState(std::shared_ptr<const CatalogState> opened)
-      : opened_(std::move(opened)), edit_(*opened_) {}
-
-  uint64_t version() const override { return edit_.version(); }
-  std::optional<std::string> Get(const std::string& key) const override { return edit_.Get(key); }
-  Entries Scan(const KeyRange& range, size_t limit) const override {
-    return edit_.Scan(range, limit);
-  }
-
- private:
-  static constexpr size_t kMostChanges = 400;
-
-  const std::shared_ptr<const CatalogState> opened_;
-  CatalogEdit edit_;
-};
-
 class LocalCatalog final : public Catalog {
  public:
   LocalCatalog(DatabaseDirectory directory, std::chrono::milliseconds lock_timeout)
@@ -81,7 +43,7 @@ class LocalCatalog final : public Catalog {
     const Descriptor lock = Lock(LockMode::kShared);
     const std::lock_guard opening(opening_mutex_);
     if (std::optional<PinnedState> known = PinLastOpened()) return std::move(*known);
-    std::shared_ptr<const CatalogState> state = RocksDbStore::OpenToRead(directory_.catalog());
+    std::shared_ptr<const CatalogState> state = Remembering(RocksDbStore::OpenToRead(directory_.catalog()));
     Descriptor pin = PinByte(pins_, state->version());
     const Notice notice = ReadNotice(pin);
     CheckNothingLost(*state, notice);
@@ -107,7 +69,7 @@ class LocalCatalog final : public Catalog {
       base = {};
     }
     base.own_change = notice.change = RandomId();
-    const Opened next{AmendedState::Of(base.state, edit), notice.change, notice.change};
+    const Opened next{Amended(base.state, edit), notice.change, notice.change};
     SetLastOpened(std::move(base));
     if (!WriteNotice(notice_file, notice)) FailWithErrno("write", pins_);
     try {
