@@ -1,8 +1,11 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <latch>
 #include <random>
+#include <thread>
 
 #include "libstore/base/error.h"
 #include "libstore/base/memory.h"
@@ -41,6 +44,28 @@ TEST_CASE("the memory limit refuses an allocation and is whole again afterwards"
   CHECK(MemoryInUse() == before);
   CHECK(Buffer(16 << 20).capacity() >= 16 << 20);
   SetMemoryLimit(old_limit);
+}
+
+TEST_CASE("a caller whose tasks are stuck holds up no other, which still gets help") {
+  SetThreadCount(2);
+  std::latch stuck(2);
+  std::latch released(1);
+  std::thread slow([&] {
+    ParallelFor(2, [&](size_t) {
+      stuck.count_down();
+      released.wait();
+    });
+  });
+  stuck.wait();
+  std::latch both_run(2);
+  std::array<std::thread::id, 2> threads;
+  ParallelFor(2, [&](size_t i) {
+    threads[i] = std::this_thread::get_id();
+    both_run.arrive_and_wait();
+  });
+  CHECK(threads[0] != threads[1]);
+  released.count_down();
+  slow.join();
 }
 
 TEST_CASE("nested parallel loops run each task once") {

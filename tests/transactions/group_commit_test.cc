@@ -118,16 +118,15 @@ TEST_CASE_FIXTURE(Writers, "inserts that wait while their table is replaced go t
   db.Run("CREATE TABLE t (k INT)");
   Lock();
   std::vector<std::future<std::string>> running;
-  for (int k = 1; k <= 3; ++k) running.push_back(Start(fmt::format("INSERT INTO t VALUES ({})", k)));
+  for (int k = 1; k <= 3; ++k) running.push_back(Start(fmt::format("INSERT INTO t VALUES (2026010{})", k)));
   LetThemQueue();
   TableSchema schema = lock->snapshot()->GetTable({"main", "t"})->schema();
-  schema.columns[0].type = DataType::Double();
-  schema.bucket_columns.clear();
+  schema.columns[0].type = DataType::Date();
   lock->DropTable({"main", "t"});
   lock->CreateTable({"main", "t"}, schema);
   lock->Commit();
   for (auto& one : running) CHECK(one.get() == "ok");
-  CHECK(db.Run("SELECT sum(k) FROM t") == Lines{"6"});
+  CHECK(db.Run("SELECT count(*), max(k) FROM t") == Lines{"3,2026-01-03"});
 }
 
 }  // namespace
