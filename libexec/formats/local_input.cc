@@ -85,9 +85,7 @@ class LocalInput::SpooledSource : public ByteSource {
 class LocalInput::ObservedSource : public ByteSource {
  public:
   explicit ObservedSource(LocalInput& input)
-      : ByteSource(input.name_),
-        input_(input),
-        source_(OpenSource(input)) {}
+      : ByteSource(input.name_), input_(input), source_(OpenSource(input)) {}
 
   size_t Read(std::span<char> target) override {
     const size_t count = source_->Read(target);

@@ -50,7 +50,8 @@ struct LoadJob {
 class Loader {
  public:
   Loader(Store& store, LoadJob& job)
-      : store_(store), job_(job),
+      : store_(store),
+        job_(job),
         request_(job.request),
         transaction_(BeginWrite(store)),
         rejected_(static_cast<bool>(request_.save_rejected)) {}

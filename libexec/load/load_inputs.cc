@@ -22,7 +22,8 @@ LocalInput& LoadInputs::Input(size_t number) {
   return inputs_.emplace_back(
       request_.inputs[number],
       LocalInputOptions{request_.encoding, is_read_twice_, observe,
-                        request_.batch ? std::optional(request_.batch->text) : std::nullopt, request_.open_input});
+                        request_.batch ? std::optional(request_.batch->text) : std::nullopt,
+                        request_.open_input});
 }
 
 void LoadInputs::EndPass(size_t number) {

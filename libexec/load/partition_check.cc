@@ -14,7 +14,8 @@ constexpr size_t kRecentReasons = 16'384;
 
 }  // namespace
 
-PartitionCheck::PartitionCheck(std::shared_ptr<const TableSnapshot> table, int64_t now_micros, WriteOptions options)
+PartitionCheck::PartitionCheck(std::shared_ptr<const TableSnapshot> table, int64_t now_micros,
+                               WriteOptions options)
     : table_(std::move(table)),
       schema_(table_->schema()),
       options_(std::move(options)),

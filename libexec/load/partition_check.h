@@ -17,7 +17,8 @@ namespace stele {
 class PartitionCheck {
  public:
   // REQUIRES: a partitioned table.
-  PartitionCheck(std::shared_ptr<const TableSnapshot> table, int64_t now_micros, WriteOptions options = {});
+  PartitionCheck(std::shared_ptr<const TableSnapshot> table, int64_t now_micros,
+                 WriteOptions options = {});
 
   // `pending` has the table's columns. From any thread.
   void RejectUnplaced(PendingRows& pending);

@@ -22,4 +22,10 @@ struct SocketAddress {
   std::string ToString() const;  // "127.0.0.1:9030"
 };
 
+// A listening socket, for the caller to close. Throws Error(kIo).
+int ListenOn(const SocketAddress& address);
+uint16_t PortOf(int descriptor);
+// A waiting client's socket, or -1.
+int AcceptFrom(int listening, SocketAddress& peer);
+
 }  // namespace stele

@@ -7,8 +7,10 @@
 #include "libexec/files/file_confinement.h"
 #include "libexec/server/account_record.h"
 #include "libexec/server/addresses.h"
+#include "libexec/server/http/http_listener.h"
 #include "libexec/server/mysql/listener.h"
 #include "libexec/server/server_context.h"
+#include "libexec/server/upkeep/upkeep.h"
 #include "libstore/base/error.h"
 #include "libstore/base/names.h"
 
@@ -50,7 +52,9 @@ std::string CanonicalFilesFolder(const std::string& folder, const Store& store) 
 // They stop in reverse order.
 struct Server::Parts {
   ServerContext context;
+  Upkeep upkeep{context.store, context.cluster};
   mysql::Listener mysql{context};
+  HttpListener http{context, upkeep};
 };
 
 Server::Server(std::shared_ptr<Store> store, ServerOptions options, ClusterHooks cluster) {
@@ -65,6 +69,6 @@ Server::~Server() = default;
 
 uint16_t Server::mysql_port() const { return parts_->mysql.port(); }
 
-uint16_t Server::http_port() const { return parts_->context.options.http_port; }
+uint16_t Server::http_port() const { return parts_->http.port(); }
 
 }  // namespace stele

@@ -70,8 +70,8 @@ WriteOptions OptionsOf(const ast::InsertTarget& target, const BoundInsert& bound
   return options;
 }
 
-// A short INSERT ... VALUES that commits by itself shares a commit with others. Returns nothing, and
-// has changed nothing, if it must run in the usual way.
+// A short INSERT ... VALUES that commits by itself shares a commit with others. Returns nothing,
+// and has changed nothing, if it must run in the usual way.
 std::optional<StatementResult> InsertWithOthers(const ast::Insert& insert,
                                                 const StatementContext& context) {
   if (context.transaction.get() != nullptr || insert.target.label || insert.target.overwrite ||

@@ -194,7 +194,8 @@ class ThreadCache {
 
   void Return(size_t size_class, void* block) {
     const size_t bytes = ClassBytes(size_class);
-    if (bytes > kLargestCached || bytes_[size_class] + bytes > room_per_class_.load(std::memory_order_relaxed)) {
+    if (bytes > kLargestCached ||
+        bytes_[size_class] + bytes > room_per_class_.load(std::memory_order_relaxed)) {
       small_blocks.Return(size_class, block);
       return;
     }

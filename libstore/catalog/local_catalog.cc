@@ -43,7 +43,8 @@ class LocalCatalog final : public Catalog {
     const Descriptor lock = Lock(LockMode::kShared);
     const std::lock_guard opening(opening_mutex_);
     if (std::optional<PinnedState> known = PinLastOpened()) return std::move(*known);
-    std::shared_ptr<const CatalogState> state = Remembering(RocksDbStore::OpenToRead(directory_.catalog()));
+    std::shared_ptr<const CatalogState> state =
+        Remembering(RocksDbStore::OpenToRead(directory_.catalog()));
     Descriptor pin = PinByte(pins_, state->version());
     const Notice notice = ReadNotice(pin);
     CheckNothingLost(*state, notice);
@@ -105,7 +106,8 @@ class LocalCatalog final : public Catalog {
   struct Opened {
     std::shared_ptr<const CatalogState> state;
     uint64_t change = 0;
-    // Of a commit that this object is making. Nobody can see that one yet, so readers need not wait.
+    // Of a commit that this object is making. Nobody can see that one yet, so readers need not
+    // wait.
     uint64_t own_change = 0;
   };
 

@@ -16,11 +16,11 @@ std::string LabelValue(std::string_view text) {
   return escaped;
 }
 
-std::string Heading(std::string_view name, std::string_view type, std::string_view help) {
+}  // namespace
+
+std::string MetricHeading(std::string_view name, std::string_view type, std::string_view help) {
   return fmt::format("# HELP stele_{0} {2}\n# TYPE stele_{0} {1}\n", name, type, help);
 }
-
-}  // namespace
 
 void CompactionMetrics::NoteBacklog(std::span<const CompactionTask> tasks) {
   const std::lock_guard lock(mutex_);
@@ -50,24 +50,33 @@ void CompactionMetrics::NoteFailure() {
   ++failures_;
 }
 
-std::string CompactionMetrics::Text() const {
+std::string CompactionMetrics::Text(bool names_tables) const {
   const std::lock_guard lock(mutex_);
-  std::string text = Heading("compactions_total", "counter", "Merges committed.");
+  std::string text = MetricHeading("compactions_total", "counter", "Merges committed.");
   for (const auto kind :
        {CompactionKind::kCumulative, CompactionKind::kBase, CompactionKind::kFull}) {
     text += fmt::format("stele_compactions_total{{kind=\"{}\"}} {}\n", CompactionKindName(kind),
                         done_.contains(kind) ? done_.at(kind) : 0);
   }
   const auto counter = [&](std::string_view name, std::string_view help, uint64_t value) {
-    text += Heading(name, "counter", help) + fmt::format("stele_{} {}\n", name, value);
+    text += MetricHeading(name, "counter", help) + fmt::format("stele_{} {}\n", name, value);
   };
   counter("compactions_skipped_total", "Merges left to another compactor or overtaken.", skipped_);
   counter("compaction_failures_total", "Steps that failed.", failures_);
   counter("compaction_read_bytes_total", "Bytes of the rowsets merged.", bytes_read_);
   counter("compaction_written_bytes_total", "Bytes of the rowsets made.", bytes_written_);
   counter("compaction_dropped_rows_total", "Dead rows removed.", rows_dropped_);
+  Backlog total;
+  for (const auto& [table, backlog] : backlog_) {
+    total = {total.tablets + backlog.tablets, total.bytes + backlog.bytes,
+             std::max(total.max_score, backlog.max_score)};
+  }
   const auto gauge = [&](std::string_view name, std::string_view help, uint64_t Backlog::*field) {
-    text += Heading(name, "gauge", help);
+    text += MetricHeading(name, "gauge", help);
+    if (!names_tables) {
+      text += fmt::format("stele_{} {}\n", name, total.*field);
+      return;
+    }
     for (const auto& [table, backlog] : backlog_) {
       text += fmt::format("stele_{}{{table=\"{}\"}} {}\n", name, LabelValue(table), backlog.*field);
     }

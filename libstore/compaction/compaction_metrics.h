@@ -10,6 +10,9 @@
 
 namespace stele {
 
+// The lines that go before the values of the metric stele_NAME.
+std::string MetricHeading(std::string_view name, std::string_view type, std::string_view help);
+
 // What a compactor has done since it started, and what it last found waiting. Threads share it
 // freely.
 class CompactionMetrics {
@@ -18,8 +21,8 @@ class CompactionMetrics {
   void NoteOutcome(const CompactionTask& task);
   void NoteFailure();
 
-  // In Prometheus's text format.
-  std::string Text() const;
+  // In Prometheus's text format. The backlog is by table, or else one figure that names none.
+  std::string Text(bool names_tables = true) const;
 
  private:
   struct Backlog {

@@ -54,8 +54,9 @@ struct Writers {
 };
 
 TEST_CASE_FIXTURE(Writers, "concurrent inserts share commits, and each sees its own row at once") {
-  db.Run("CREATE TABLE t (id BIGINT NOT NULL AUTO_INCREMENT, k INT, twice INT AS (k * 2)) "
-         "PRIMARY KEY (id)");
+  db.Run(
+      "CREATE TABLE t (id BIGINT NOT NULL AUTO_INCREMENT, k INT, twice INT AS (k * 2)) "
+      "PRIMARY KEY (id)");
   const uint64_t before = store->Read()->version();
   std::atomic<int> unseen{0};
   std::vector<std::thread> threads;
@@ -92,7 +93,8 @@ TEST_CASE_FIXTURE(Writers, "a sum that overflows in the commit fails only its ow
   CHECK(db.Run("SELECT * FROM t ORDER BY k") == Lines{"0,100", "1,7"});
 }
 
-TEST_CASE_FIXTURE(Writers, "a cancelled insert leaves its group, even while that waits for a lock") {
+TEST_CASE_FIXTURE(Writers,
+                  "a cancelled insert leaves its group, even while that waits for a lock") {
   db.Run("CREATE TABLE t (k INT)");
   Lock();
   Cancellation first;
@@ -118,7 +120,8 @@ TEST_CASE_FIXTURE(Writers, "inserts that wait while their table is replaced go t
   db.Run("CREATE TABLE t (k INT)");
   Lock();
   std::vector<std::future<std::string>> running;
-  for (int k = 1; k <= 3; ++k) running.push_back(Start(fmt::format("INSERT INTO t VALUES (2026010{})", k)));
+  for (int k = 1; k <= 3; ++k)
+    running.push_back(Start(fmt::format("INSERT INTO t VALUES (2026010{})", k)));
   LetThemQueue();
   TableSchema schema = lock->snapshot()->GetTable({"main", "t"})->schema();
   schema.columns[0].type = DataType::Date();

@@ -1,18 +1,12 @@
 #include "libexec/server/mysql/listener.h"
 
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "libexec/server/addresses.h"
 #include "libexec/server/mysql/connection.h"
 #include "libexec/server/mysql/replies.h"
-#include "libstore/base/descriptor.h"
 
 namespace stele::mysql {
 namespace {
@@ -22,32 +16,6 @@ using namespace std::chrono_literals;
 constexpr auto kWatchInterval = 50ms;
 constexpr auto kSignInTimeout = 10s;
 constexpr auto kLastWordsTimeout = 1s;  // For a client to read on after its statement is cancelled.
-
-void SwitchOn(int descriptor, int level, int option) {
-  const int on = 1;
-  setsockopt(descriptor, level, option, &on, sizeof on);
-}
-
-int Listen(const ServerOptions& options) {
-  const SocketAddress address = SocketAddress::Resolve(options.address, options.mysql_port);
-  const int descriptor =
-      socket(address.get()->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  SwitchOn(descriptor, SOL_SOCKET, SO_REUSEADDR);
-  if (descriptor < 0 || bind(descriptor, address.get(), address.size) != 0 ||
-      listen(descriptor, SOMAXCONN) != 0) {
-    const int reason = errno;
-    close(descriptor);
-    errno = reason;
-    FailWithErrno("listen on", address.ToString());
-  }
-  return descriptor;
-}
-
-uint16_t PortOf(int descriptor) {
-  SocketAddress address;
-  getsockname(descriptor, address.get(), &address.size);
-  return address.port();
-}
 
 // In place of the greeting. A new socket has room for it, so this does not block.
 void TurnAway(Socket& socket, const Error& error) {
@@ -74,7 +42,8 @@ Listener::Listener(ServerContext& server)
       tls_(server.options.tls_certificate.empty()
                ? nullptr
                : LoadTlsContext(server.options.tls_certificate, server.options.tls_key)),
-      descriptor_(Listen(server.options)),
+      descriptor_(
+          ListenOn(SocketAddress::Resolve(server.options.address, server.options.mysql_port))),
       port_(PortOf(descriptor_)),
       thread_([this] { Run(); }) {}
 
@@ -103,13 +72,8 @@ void Listener::Run() {
 
 void Listener::Accept() {
   SocketAddress peer;
-  const int descriptor = accept4(descriptor_, peer.get(), &peer.size, SOCK_CLOEXEC);
-  if (descriptor < 0) {
-    if (errno == EMFILE || errno == ENFILE) std::this_thread::sleep_for(kWatchInterval);
-    return;
-  }
-  SwitchOn(descriptor, IPPROTO_TCP, TCP_NODELAY);
-  SwitchOn(descriptor, SOL_SOCKET, SO_KEEPALIVE);
+  const int descriptor = AcceptFrom(descriptor_, peer);
+  if (descriptor < 0) return;
   ServerMetrics& metrics = server_.metrics;
   Client& client = clients_.emplace_back(descriptor, metrics);
   const auto finish = [this, &client] {
