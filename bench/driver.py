@@ -10,6 +10,7 @@ from change_stream import ChangeStream
 from changelog import run_changelog
 from chart import draw_chart
 from clicks import Clicks
+from cluster import run_cluster
 from commits import run_commits
 from formats import run_bigload, run_formats
 from follow import run_follow
@@ -38,6 +39,7 @@ WORKLOADS = [
     "tpcds",
     "clicks",
     "spill",
+    "cluster",
     "machine",
     "threads",
     "planning",
@@ -123,6 +125,7 @@ def run_workloads(arguments: argparse.Namespace) -> None:
         "tpcds": lambda: run_tpcds(workspace, arguments.sf, chosen(TPCDS_QUERIES), arguments.reuse),
         "clicks": Clicks(workspace, arguments.rows, arguments.clickhouse, arguments.reuse).run,
         "spill": lambda: run_spill(workspace, tpch, arguments.memory_limit),
+        "cluster": lambda: run_cluster(workspace, tpch),
         "machine": lambda: run_machine(workspace, tpch),
         "threads": lambda: run_threads(workspace, tpch),
         "planning": lambda: run_planning(workspace, tpch),

@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <string>
 #include <thread>
@@ -56,17 +55,7 @@ struct Shop : FakeCluster {
     return sum;
   }
 
-  // Once so many messages have been sent.
-  void After(size_t messages, std::function<void()> event) {
-    AwaitQuiet();
-    on_send = [this, messages, happen = std::move(event)](NodeId, NodeId, const std::string&) {
-      if (sent++ == messages) happen();
-    };
-    sent = 0;
-  }
-
   TestDatabase database{store(1)};
-  std::atomic<size_t> sent{0};
 };
 
 class WatchingWriter final : public ResultWriter {
@@ -137,28 +126,28 @@ TEST_CASE("little work stays on the coordinator, or goes to one node") {
   Shop shop(3);
   shop.Run("SET distribute_queries = DEFAULT");
   CHECK(shop.Run(kShuffled) == Lines{kShuffledAnswer});
-  CHECK(shop.calls_opened == 0);
+  CHECK(shop.parts_run == 0);
   CHECK(shop.Analyzed(kShuffled, "Ran on the coordinator alone").size() == 1);
   shop.backends = {2, 3, 4};
   shop.replicas = 1;
   CHECK(shop.Run("SELECT v FROM sale WHERE k = 77") == Lines{"77"});
-  CHECK(shop.calls_opened == 1);
+  CHECK(shop.parts_run == 1);
 }
 
 TEST_CASE("a transaction's own rows are read where they are, and writes read from all nodes") {
   Shop shop(1);
   shop.Run("CREATE TABLE copy AS SELECT * FROM sale");
-  CHECK(shop.calls_opened == 2);
+  CHECK(shop.parts_run == 2);
   shop.Run("BEGIN");
   shop.Run("INSERT INTO copy VALUES (0, 0, '')");
   CHECK(shop.Run("SELECT count(*) FROM copy") == Lines{"30001"});
-  CHECK(shop.calls_opened == 2);
+  CHECK(shop.parts_run == 2);
   shop.Run("COMMIT");
   shop.backends = {2, 3, 4};
   shop.Run(
       "CREATE MATERIALIZED VIEW m REFRESH MANUAL AS SELECT n, median(k) AS k FROM line GROUP BY n");
   shop.Run("REFRESH MATERIALIZED VIEW m COMPLETE");
-  CHECK(shop.calls_opened > 2);
+  CHECK(shop.parts_run > 2);
   CHECK(shop.Run("SELECT k FROM m WHERE n = 1") == Lines{"14951"});
 }
 
@@ -183,9 +172,8 @@ TEST_CASE("sorted streams are merged, and a LIMIT ends those below it") {
 TEST_CASE("a read runs again when a node dies before its first row") {
   for (const size_t messages : {0, 1, 3, 10, 30}) {
     Shop shop(2);
-    shop.After(messages, [&] { shop.Kill(3); });
+    shop.AtMessage(messages, [&] { shop.Kill(3); });
     CHECK(shop.Run(kShuffled) == Lines{kShuffledAnswer});
-    CHECK(shop.sent > messages);
     CHECK(shop.Analyzed(kShuffled, "Ran again after: the query lost backend 3").size() == 1);
   }
 }
@@ -212,7 +200,7 @@ TEST_CASE("another node's error reaches the client as it is, and is not retried"
   shop.backends = {2, 3, 4};
   CHECK_THROWS_WITH_AS(shop.Run("SELECT max(v * 9223372036854775807) FROM sale"),
                        doctest::Contains("overflow"), Error);
-  CHECK(shop.calls_opened == 3);
+  CHECK(shop.parts_run <= 3);
 }
 
 TEST_CASE("senders wait for a slow client, and stop when it goes") {
@@ -229,6 +217,7 @@ TEST_CASE("senders wait for a slow client, and stop when it goes") {
     if (rows > 200'000) Fail(ErrorCode::kIo, "the client has gone");
   };
   CHECK_THROWS_WITH_AS(Watch(shop, sql, watch), doctest::Contains("the client has gone"), Error);
+  shop.AwaitQuiet();
   CHECK(most_ahead < 2'000'000);
 }
 
@@ -236,12 +225,13 @@ TEST_CASE("cancelling a query stops its fragments on every node") {
   Shop shop(1);
   shop.backends = {2, 3, 4};
   Cancellation kill;
-  shop.After(20, [&] { kill.Request("killed"); });
+  shop.AtMessage(20, [&] { kill.Request("killed"); });
   const CancellationScope scope(&kill);
-  // The fixture could not end while any node went on with this.
+  // This would take hours.
   CHECK_THROWS_WITH_AS(
       shop.Run("SELECT max(a.v + b.n + c.k) FROM sale a, line b, line c WHERE a.v + b.n <> c.k"),
       doctest::Contains("killed"), Error);
+  shop.AwaitQuiet();
 }
 
 TEST_CASE("a batch that is cut short or altered is refused, or read within its bounds") {

@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <thread>
 
 #include "libexec/cluster/query/distributed_queries.h"
 #include "libstore/catalog/colocation.h"
@@ -59,6 +60,9 @@ class FakeCluster::Node final : public Cluster {
   std::shared_ptr<const Snapshot> ReadAt(uint64_t version) override {
     std::shared_ptr<const Snapshot> latest = store_->Read();
     if (latest->version() != version) Fail(ErrorCode::kIo, "version {} is not the latest", version);
+    ++cluster_.parts_run;
+    const std::lock_guard lock(cluster_.mutex_);
+    cluster_.read_for_others_.push_back(latest);
     return latest;
   }
 
@@ -126,7 +130,7 @@ class FakeCluster::End final : public Call {
   }
 
   void Send(std::string message) override {
-    if (cluster_.on_send) cluster_.on_send(pipe_->nodes[side_], pipe_->nodes[1 - side_], message);
+    cluster_.NoteMessage();
     std::unique_lock lock(pipe_->mutex);
     const auto is_over = [&] { return pipe_->is_broken || pipe_->has_ended[1]; };
     pipe_->changed.wait(lock,
@@ -182,7 +186,6 @@ FakeCluster::~FakeCluster() {
 std::shared_ptr<Store> FakeCluster::store(NodeId node) const { return nodes_[node - 1]->store(); }
 
 std::unique_ptr<Call> FakeCluster::Connect(NodeId from, NodeId to, const std::string& method) {
-  ++calls_opened;
   const auto pipe = std::make_shared<Pipe>();
   pipe->nodes = {from, to};
   const std::lock_guard lock(mutex_);
@@ -199,7 +202,6 @@ std::unique_ptr<Call> FakeCluster::Connect(NodeId from, NodeId to, const std::st
     call.EndSending();
     const std::lock_guard ending(mutex_);
     served_.remove(pipe);
-    ended_.notify_all();
   });
   return std::make_unique<End>(*this, pipe, 0);
 }
@@ -216,9 +218,26 @@ void FakeCluster::Damage(NodeId node) { nodes_[node - 1]->files->is_damaged = tr
 
 size_t FakeCluster::damage_reports(NodeId node) const { return nodes_[node - 1]->damage_reports; }
 
-void FakeCluster::AwaitQuiet() {
+void FakeCluster::AtMessage(size_t number, std::function<void()> event) {
+  const std::lock_guard lock(mutex_);
+  messages_to_event_ = number;
+  event_ = std::move(event);
+}
+
+void FakeCluster::NoteMessage() {
   std::unique_lock lock(mutex_);
-  ended_.wait(lock, [&] { return served_.empty(); });
+  if (!event_ || messages_to_event_-- != 0) return;
+  const std::function<void()> event = std::exchange(event_, nullptr);
+  lock.unlock();
+  event();
+}
+
+void FakeCluster::AwaitQuiet() {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(read_for_others_, [](const auto& snapshot) { return snapshot.expired(); });
+    if (read_for_others_.empty()) return;
+  }
 }
 
 }  // namespace stele

@@ -26,21 +26,22 @@ class FakeCluster {
 
   std::shared_ptr<Store> store(NodeId node) const;
 
-  // These three change only while no query runs. The nodes that are no backends are observers.
+  // These two change only while no query runs. The nodes that are no backends are observers.
   std::vector<NodeId> backends = {1, 2, 3};
   size_t replicas = 3;
-  // Sees each message on the thread that is about to send it.
-  std::function<void(NodeId from, NodeId to, const std::string& message)> on_send;
+
+  // The thread that is about to send the message with this number, from now, calls `event`.
+  void AtMessage(size_t number, std::function<void()> event);
 
   // Its calls break, but placements go on naming it, as they would for a while.
   void Kill(NodeId node);
   // It finds damage in each segment that it has yet to open.
   void Damage(NodeId node);
   size_t damage_reports(NodeId node) const;
-  // Returns once no call is being served.
+  // Returns once no node is reading for another.
   void AwaitQuiet();
 
-  std::atomic<size_t> calls_opened{0};
+  std::atomic<size_t> parts_run{0};  // By nodes for others.
   std::atomic<size_t> bytes_sent{0};
 
  private:
@@ -48,12 +49,15 @@ class FakeCluster {
   struct Pipe;
   class End;
 
+  void NoteMessage();
   std::unique_ptr<Call> Connect(NodeId from, NodeId to, const std::string& method);
 
   const TempDirectory directory_;
   std::vector<std::unique_ptr<Node>> nodes_;
   std::mutex mutex_;
-  std::condition_variable ended_;
+  std::vector<std::weak_ptr<const Snapshot>> read_for_others_;
+  size_t messages_to_event_ = 0;
+  std::function<void()> event_;
   std::list<std::shared_ptr<Pipe>> served_;
   SpareThreads handlers_;
 };

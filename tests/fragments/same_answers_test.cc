@@ -25,7 +25,6 @@ struct Variation {
   const char* phases;
 
   std::string Apply(FakeCluster& cluster) const {
-    cluster.AwaitQuiet();
     cluster.backends = backends;
     cluster.replicas = replicas;
     return fmt::format(
@@ -110,9 +109,9 @@ TEST_CASE("TPC-H gives the same answers on several nodes" *
       const std::string settings = variation.Apply(cluster);
       INFO(fmt::format("query {} with {} replicas after {}", query, variation.replicas, settings));
       database.Run(settings);
-      const size_t calls = cluster.calls_opened;
+      const size_t calls = cluster.parts_run;
       CHECK(database.Run(sql) == expected);
-      CHECK(cluster.calls_opened > calls);
+      CHECK(cluster.parts_run > calls);
     }
     database.Run(Variations()[query % Variations().size()].Apply(cluster));
     CapMemoryShares(16 << 10);

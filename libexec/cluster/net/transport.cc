@@ -1,5 +1,6 @@
 #include "libexec/cluster/net/transport.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -134,6 +135,8 @@ class Transport::Impl final : public wire::Node::Service {
  public:
   Impl(const std::string& wanted, TlsFiles tls, std::chrono::milliseconds silence)
       : tls_(std::move(tls)), silence_(silence) {
+    // Debian's Abseil is a debug build, which would track the order of all of gRPC's locks.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::ServerBuilder builder;
     int port = 0;
     builder.AddListeningPort(wanted, ServerCredentialsFor(tls_), &port);

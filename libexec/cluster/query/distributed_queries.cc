@@ -127,10 +127,7 @@ class QueryHost final : public PlanHost {
 
 DistributedQueries::DistributedQueries(Cluster& cluster, size_t window_bytes)
     : cluster_(cluster), host_(std::make_shared<QueryHost>(cluster, window_bytes)) {
-  cluster.Serve(QueryCalls::kRunMethod,
-                [host = host_](Call& call) { host->calls().ServeRun(call); });
-  cluster.Serve(QueryCalls::kLinkMethod,
-                [host = host_](Call& call) { host->calls().ServeLink(call); });
+  cluster.Serve(QueryCalls::kMethod, [host = host_](Call& call) { host->calls().Serve(call); });
   SetHostOf(*cluster.store(), host_);
 }
 

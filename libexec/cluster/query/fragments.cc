@@ -76,12 +76,13 @@ class Fragments final : public PlanPeers {
   }
 
   void Abandon(const PlanNode& tree) override {
-    // When nothing else is left, the others hear of it as the query ends.
-    const PlanNode* last = plan_.root.get();
-    while (last != &tree && last->children.size() == 1) last = last->children[0].get();
-    const OperatorSite& site = SiteOf(tree);
-    const bool ends_query = last == &tree && site.end_stream == SiteOf(*plan_.root).end_stream;
-    links_.Abandon(site.first_stream, site.end_stream, !ends_query || execution_.is_profiled());
+    // Those that have sent their last rows, as they do for a top-N, need not be told.
+    const PlanNode* below = &tree;
+    while (!SiteOf(*below).move && !SiteOf(*below).groups && below->children.size() == 1) below = below->children[0].get();
+    const std::optional<RowMove>& last = SiteOf(*below).move;
+    const bool are_done = last && std::ranges::all_of(last->from, [&](NodeRank from) { return from == links_.self() || links_.HasEnded(last->stream, from); })
+      && (last->stream == SiteOf(tree).first_stream || last->kind == RowMove::Kind::kMerge);
+    links_.Abandon(SiteOf(tree).first_stream, SiteOf(tree).end_stream, /*tells_others=*/!are_done);
   }
 
   const std::vector<uint32_t>& BucketsOf(const TableSnapshot& table) const override {

@@ -34,7 +34,7 @@ Outflow::Outflow(QueryLinks& links, Inflow& inflow, const RowMove& move,
       lanes_(make_router_ ? move.to.size() : 1) {
   for (size_t place = 0; place < move.to.size(); ++place) {
     Lane& lane = lanes_[make_router_ ? place : 0];
-    lane.message = QueryLinks::BeginRows(stream_);
+    lane.message = links_.BeginRows(stream_);
     if (move.to[place] == links.self()) {
       lane.has_self = true;
     } else {
@@ -60,7 +60,7 @@ bool Outflow::EndMorsel(Origin origin) {
   if (const Clock::time_point now = Clock::now(); now - driver.flushed > kLongestHold) {
     driver.flushed = now;
     Route(driver);
-    for (Lane& lane : lanes_) Flush(lane, QueryLinks::BeginRows(stream_).size() + 1, false);
+    for (Lane& lane : lanes_) Flush(lane, links_.BeginRows(stream_).size() + 1, false);
   }
   inflow_.Drain();
   links_.EventCount();  // Throws if another node has failed.
@@ -128,7 +128,7 @@ void Outflow::Pack(Lane& lane, const Batch& rows) {
 void Outflow::Flush(Lane& lane, size_t least_bytes, bool is_last) {
   std::unique_lock lock(lane.mutex);
   if (lane.others.empty() || lane.message.size() < least_bytes) return;
-  std::string message = std::exchange(lane.message, QueryLinks::BeginRows(stream_));
+  std::string message = std::exchange(lane.message, links_.BeginRows(stream_));
   lock.unlock();
   bytes_sent_ += message.size() * lane.others.size();
   for (const NodeRank to : std::span(lane.others).first(lane.others.size() - 1)) {

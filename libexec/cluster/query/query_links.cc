@@ -10,25 +10,10 @@
 namespace stele {
 namespace {
 
-// A message's first byte. Its fields follow.
-enum class MessageKind : char {
-  kRows,      // The stream; batches.
-  kLastRows,  // The same.
-  kTaken,     // The stream; bytes.
-  kAbandon,   // The first stream, and the end.
-  kFailure,   // The node to blame; the code; the text.
-  kReport,
-};
-
-constexpr size_t kRowsHeaderBytes = 1 + sizeof(uint32_t);
+constexpr size_t kHeaderBytes = 1 + sizeof(uint64_t);
+constexpr size_t kRowsHeaderBytes = kHeaderBytes + sizeof(uint32_t);
 // Cancellation wakes nobody.
 constexpr std::chrono::milliseconds kCancellationPoll{20};
-
-std::string MessageOf(MessageKind kind, const auto&... numbers) {
-  std::string message(1, static_cast<char>(kind));
-  (message.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
-  return message;
-}
 
 }  // namespace
 
@@ -36,112 +21,86 @@ std::string_view RowParcel::batches() const {
   return message.empty() ? "" : std::string_view(message).substr(kRowsHeaderBytes);
 }
 
-QueryLinks::QueryLinks(Cluster& cluster, std::vector<NodeId> nodes, NodeRank self,
-                       size_t window_bytes)
-    : cluster_(cluster),
-      nodes_(std::move(nodes)),
-      self_(self),
-      window_bytes_(window_bytes),
-      links_(nodes_.size()) {}
+QueryLinks::QueryLinks(Cluster& cluster, uint64_t query, std::vector<NodeId> nodes, NodeRank self, size_t window_bytes)
+    : cluster_(cluster), query_(query), nodes_(std::move(nodes)), self_(self), window_bytes_(window_bytes), links_(nodes_.size()) {}
 
-void QueryLinks::Attach(NodeRank peer, Call& call) {
-  WireReader::Require(peer < links_.size());
-  const std::lock_guard sending(links_[peer].sending);
+void QueryLinks::Attach(NodeRank peer, std::shared_ptr<QueryLine> line) {
   std::unique_lock lock(mutex_);
-  WireReader::Require(links_[peer].call == nullptr);
-  links_[peer].call = &call;
-  if (is_closed_) call.Cancel();
+  WireReader::Require(peer < links_.size() && links_[peer].line == nullptr);
+  links_[peer].line = std::move(line);
   NoteEvent(lock);
 }
 
-void QueryLinks::Listen(NodeRank peer) {
-  Link& link = links_[peer];
-  try {
-    for (;;) {
-      std::optional<std::string> message;
-      try {
-        message = link.call->Receive();
-      } catch (const Error& error) {
-        ThrowLost(peer, error.what());
-      }
-      if (!message) ThrowLost(peer, "it ended the call");
-      Dispatch(peer, std::move(*message));
-    }
-  } catch (...) {
-    Fail(std::current_exception());
-  }
-  link.call->Cancel();
-  const std::lock_guard sending(link.sending);
-  const std::lock_guard lock(mutex_);
-  link.call = nullptr;
+NodeFailure QueryLinks::LossOf(NodeRank peer, std::string_view cause) const {
+  return {nodes_[peer], ErrorCode::kIo, fmt::format("the query lost {}: {}", cluster_.Describe(nodes_[peer]), cause)};
 }
 
-void QueryLinks::ThrowLost(NodeRank peer, std::string_view cause) const {
-  throw NodeFailure(nodes_[peer], ErrorCode::kIo,
-                    fmt::format("the query lost {}: {}", cluster_.Describe(nodes_[peer]), cause));
+// Even a node that has done its part says so, since its last rows may not have arrived.
+void QueryLinks::Lose(NodeRank peer, std::string_view cause) {
+  Fail(std::make_exception_ptr(LossOf(peer, cause)));
+  if (self_ != kCoordinator && peer != kCoordinator) SendFailure();
 }
 
 void QueryLinks::Dispatch(NodeRank peer, std::string message) {
   WireReader in(message);
-  const auto kind = in.Get<MessageKind>();
-  if (kind == MessageKind::kFailure) {
+  const auto kind = in.Get<QueryMessage>();
+  in.Take(sizeof query_);
+  if (kind == QueryMessage::kFailure) {
     const auto blamed = in.Get<NodeId>();
     const ErrorCode code = std::min(in.Get<ErrorCode>(), ErrorCode::kInternal);
     return Fail(std::make_exception_ptr(
         NodeFailure(blamed, code, message.substr(message.size() - in.size()))));
   }
-  if (kind == MessageKind::kAbandon) {
+  if (kind == QueryMessage::kAbandon) {
     const auto first = in.Get<uint32_t>();
     return Abandon(first, in.Get<uint32_t>(), /*tells_others=*/false);
   }
   std::unique_lock lock(mutex_);
-  if (kind == MessageKind::kReport) {
-    links_[peer].report = message.substr(1);
+  if (kind == QueryMessage::kReport) {
+    links_[peer].report = message.substr(kHeaderBytes);
     return NoteEvent(lock);
   }
   const auto stream = in.Get<uint32_t>();
   if (IsAbandonedLocked(stream)) return;
   Channel& channel = channels_[{stream, peer}];
-  if (kind == MessageKind::kTaken) {
+  if (kind == QueryMessage::kTaken) {
     channel.unanswered_bytes -= std::min<size_t>(channel.unanswered_bytes, in.Get<uint64_t>());
     return NoteEvent(lock);
   }
-  WireReader::Require(kind == MessageKind::kRows || kind == MessageKind::kLastRows);
-  channel.has_ended = kind == MessageKind::kLastRows;
+  WireReader::Require(kind == QueryMessage::kRows || kind == QueryMessage::kLastRows);
+  channel.has_ended = kind == QueryMessage::kLastRows;
   const size_t bytes = message.size();
   if (in.size() != 0) channel.arrived.push_back({.message = std::move(message), .bytes = bytes});
   NoteEvent(lock);
 }
 
 void QueryLinks::Send(NodeRank peer, std::string message) {
-  Link& link = links_[peer];
-  std::unique_lock sending(link.sending);
-  while (link.call == nullptr) {  // That node is yet to call this one, or is lost.
-    const uint64_t seen = EventCount();
-    sending.unlock();
+  std::unique_lock lock(mutex_);
+  while (links_[peer].line == nullptr) {
+    if (failure_) std::rethrow_exception(failure_);
+    const uint64_t seen = events_;
+    lock.unlock();
     AwaitEvent(seen);
-    sending.lock();
+    lock.lock();
   }
-  SendOn(*link.call, peer, std::move(message));
-}
-
-void QueryLinks::SendOn(Call& call, NodeRank peer, std::string message) {
+  QueryLine& line = *links_[peer].line;
+  lock.unlock();
   bytes_sent_ += message.size();
   try {
-    call.Send(std::move(message));
+    line.Send(std::move(message));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kIo) throw;
-    ThrowLost(peer, error.what());
+    throw LossOf(peer, error.what());
   }
 }
 
-void QueryLinks::Close() {
+bool QueryLinks::Close() {
+  std::unique_lock lock(mutex_);
+  const bool is_complete = !failure_ && !has_cut_others_short_;
+  owes_failure_ = false;
+  lock.unlock();
   Fail(std::make_exception_ptr(Error(ErrorCode::kCancelled, "cancelled: the query is over")));
-  const std::lock_guard lock(mutex_);
-  is_closed_ = true;
-  for (const Link& link : links_) {
-    if (link.call != nullptr) link.call->Cancel();
-  }
+  return is_complete;
 }
 
 void QueryLinks::Fail(const std::exception_ptr& failure) {
@@ -154,7 +113,7 @@ void QueryLinks::Fail(const std::exception_ptr& failure) {
 
 void QueryLinks::SendFailure() {
   std::unique_lock lock(mutex_);
-  if (is_closed_) return;
+  if (!std::exchange(owes_failure_, false)) return;
   const std::exception_ptr failure = failure_;
   lock.unlock();
   const NodeId own = nodes_[self_];
@@ -162,22 +121,22 @@ void QueryLinks::SendFailure() {
   try {
     std::rethrow_exception(failure);
   } catch (const NodeFailure& error) {
-    message = MessageOf(MessageKind::kFailure, error.node(), error.code()) + error.what();
+    message = MakeQueryMessage(QueryMessage::kFailure, query_, error.node(), error.code()) + error.what();
   } catch (const Error& error) {
     const ErrorCode code = error.code();
     if (code == ErrorCode::kCorruption) cluster_.ReportDamage(error);
     const bool is_of_node =
         code == ErrorCode::kIo || code == ErrorCode::kCorruption || code == ErrorCode::kOutOfMemory;
-    message = MessageOf(MessageKind::kFailure, own, code) +
+    message = MakeQueryMessage(QueryMessage::kFailure, query_, own, code) +
               (is_of_node ? cluster_.Describe(own) + ": " : "") + error.what();
   } catch (const std::exception& error) {
-    message = MessageOf(MessageKind::kFailure, own, ErrorCode::kInternal) + cluster_.Describe(own) +
+    message = MakeQueryMessage(QueryMessage::kFailure, query_, own, ErrorCode::kInternal) + cluster_.Describe(own) +
               ": " + error.what();
   }
   try {
     Send(kCoordinator, std::move(message));
   } catch (const std::exception&) {
-    Close();  // The coordinator learns that this node is lost.
+    links_[kCoordinator].line->Cancel();  // So that it learns at least that this node is lost.
   }
 }
 
@@ -205,7 +164,7 @@ void QueryLinks::NoteEvent(std::unique_lock<std::mutex>& lock) {
   changed_.notify_all();
 }
 
-std::string QueryLinks::BeginRows(uint32_t stream) { return MessageOf(MessageKind::kRows, stream); }
+std::string QueryLinks::BeginRows(uint32_t stream) const { return MakeQueryMessage(QueryMessage::kRows, query_, stream); }
 
 bool QueryLinks::TryToReserve(uint32_t stream, NodeRank to, size_t bytes) {
   const std::lock_guard lock(mutex_);
@@ -217,7 +176,7 @@ bool QueryLinks::TryToReserve(uint32_t stream, NodeRank to, size_t bytes) {
 }
 
 void QueryLinks::SendRows(NodeRank to, std::string message, bool are_last) {
-  if (are_last) message[0] = static_cast<char>(MessageKind::kLastRows);
+  if (are_last) message[0] = static_cast<char>(QueryMessage::kLastRows);
   Send(to, std::move(message));
 }
 
@@ -246,7 +205,7 @@ std::optional<RowParcel> QueryLinks::Take(uint32_t stream, NodeRank from) {
   } else if ((channel.taken_bytes += parcel.bytes) >= window_bytes_ / 2 && !channel.has_ended) {
     const uint64_t taken = std::exchange(channel.taken_bytes, 0);
     lock.unlock();
-    Send(from, MessageOf(MessageKind::kTaken, stream, taken));
+    Send(from, MakeQueryMessage(QueryMessage::kTaken, query_, stream, taken));
   }
   return parcel;
 }
@@ -261,6 +220,11 @@ size_t QueryLinks::ArrivedBytes(uint32_t stream) {
   return bytes;
 }
 
+bool QueryLinks::HasEnded(uint32_t stream, NodeRank from) {
+  const std::lock_guard lock(mutex_);
+  return channels_[{stream, from}].has_ended;
+}
+
 bool QueryLinks::IsExhausted(uint32_t stream, NodeRank from) {
   const std::lock_guard lock(mutex_);
   if (IsAbandonedLocked(stream)) return true;
@@ -271,11 +235,12 @@ bool QueryLinks::IsExhausted(uint32_t stream, NodeRank from) {
 void QueryLinks::Abandon(uint32_t first_stream, uint32_t end_stream, bool tells_others) {
   if (first_stream >= end_stream) return;
   std::unique_lock lock(mutex_);
+  has_cut_others_short_ |= tells_others;
   abandoned_.emplace_back(first_stream, end_stream);
   channels_.erase(channels_.lower_bound({first_stream, 0}), channels_.lower_bound({end_stream, 0}));
   NoteEvent(lock);
   for (NodeRank peer = 0; tells_others && peer < nodes_.size(); ++peer) {
-    if (peer != self_) Send(peer, MessageOf(MessageKind::kAbandon, first_stream, end_stream));
+    if (peer != self_) Send(peer, MakeQueryMessage(QueryMessage::kAbandon, query_, first_stream, end_stream));
   }
 }
 
@@ -291,7 +256,7 @@ bool QueryLinks::IsAbandonedLocked(uint32_t stream) const {
 }
 
 void QueryLinks::SendReport(std::string_view report) {
-  Send(kCoordinator, MessageOf(MessageKind::kReport).append(report));
+  Send(kCoordinator, MakeQueryMessage(QueryMessage::kReport, query_).append(report));
 }
 
 std::string QueryLinks::AwaitReport(NodeRank from) {

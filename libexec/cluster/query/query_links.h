@@ -5,6 +5,7 @@
 #include <deque>
 #include <exception>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -12,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "libexec/cluster/query/tablet_assignment.h"
+#include "libexec/cluster/query/query_line.h"
 #include "libstore/base/cancellation_scope.h"
 
 namespace stele {
@@ -37,13 +38,14 @@ struct RowParcel {
   std::string_view batches() const;  // As WriteBatch made them.
 };
 
-// One node's calls with the others of one query, and the streams that share them. A sender may be a
+// One node's lines to the others of one query, and the streams that share them. A sender may be a
 // window of bytes ahead of each receiver on each stream, so what arrives can always be put aside at
 // once and no stream holds up another. Threads share it freely.
 class QueryLinks {
  public:
-  QueryLinks(Cluster& cluster, std::vector<NodeId> nodes, NodeRank self, size_t window_bytes);
+  QueryLinks(Cluster& cluster, uint64_t query, std::vector<NodeId> nodes, NodeRank self, size_t window_bytes);
 
+  uint64_t query() const { return query_; }
   NodeRank self() const { return self_; }
   const std::vector<NodeId>& nodes() const { return nodes_; }
   size_t window_bytes() const { return window_bytes_; }
@@ -51,21 +53,18 @@ class QueryLinks {
   // Requested by the first failure.
   const Cancellation& cancellation() const { return cancellation_; }
 
-  // Sends the first message of a call that this node has opened.
-  void Greet(NodeRank peer, Call& call, std::string message) {
-    SendOn(call, peer, std::move(message));
-  }
-  // Makes the call the link with `peer`. Listen must follow.
-  void Attach(NodeRank peer, Call& call);
-  // Takes its messages until the link ends, which fails the query unless it is over.
-  void Listen(NodeRank peer);
+  // These three are for the lines.
+  void Attach(NodeRank peer, std::shared_ptr<QueryLine> line);
+  void Dispatch(NodeRank peer, std::string message);
+  void Lose(NodeRank peer, std::string_view cause);
+  // Waits for the peer's line, if need be.
   void Send(NodeRank peer, std::string message);
 
-  // The query is over on this node, and its calls end.
-  void Close();
+  // Ends the query on this node, and says whether it did all its part.
+  bool Close();
   // Makes this node's waits throw, unless another failure came first.
   void Fail(const std::exception_ptr& failure);
-  // Tells the coordinator of the first failure.
+  // Tells the coordinator of the first failure, once.
   void SendFailure();
 
   // Every event below changes it. Throws the query's failure.
@@ -74,7 +73,7 @@ class QueryLinks {
   void NoteEvent();
 
   // The start of a message of rows, to which batches are appended.
-  static std::string BeginRows(uint32_t stream);
+  std::string BeginRows(uint32_t stream) const;
   // Counts the bytes as sent, if the window is not full.
   bool TryToReserve(uint32_t stream, NodeRank to, size_t bytes);
   void SendRows(NodeRank to, std::string message, bool are_last);
@@ -83,6 +82,7 @@ class QueryLinks {
   // The oldest from that node, if any.
   std::optional<RowParcel> Take(uint32_t stream, NodeRank from);
   size_t ArrivedBytes(uint32_t stream);  // That are yet to be taken.
+  bool HasEnded(uint32_t stream, NodeRank from);
   bool IsExhausted(uint32_t stream, NodeRank from);
 
   // An abandoned stream drops its rows, has room for any, and is exhausted.
@@ -95,8 +95,7 @@ class QueryLinks {
 
  private:
   struct Link {
-    std::mutex sending;
-    Call* call = nullptr;  // Changes under both mutexes.
+    std::shared_ptr<QueryLine> line;
     std::optional<std::string> report;
   };
   // One stream between this node and one other.
@@ -107,13 +106,12 @@ class QueryLinks {
     size_t unanswered_bytes = 0;
   };
 
-  void SendOn(Call& call, NodeRank peer, std::string message);
-  void Dispatch(NodeRank peer, std::string message);
-  [[noreturn]] void ThrowLost(NodeRank peer, std::string_view cause) const;
+  NodeFailure LossOf(NodeRank peer, std::string_view cause) const;
   bool IsAbandonedLocked(uint32_t stream) const;
   void NoteEvent(std::unique_lock<std::mutex>& lock);
 
   Cluster& cluster_;
+  const uint64_t query_;
   const std::vector<NodeId> nodes_;
   const NodeRank self_;
   const size_t window_bytes_;
@@ -127,7 +125,8 @@ class QueryLinks {
   std::map<std::pair<uint32_t, NodeRank>, Channel> channels_;
   std::vector<std::pair<uint32_t, uint32_t>> abandoned_;
   std::exception_ptr failure_;
-  bool is_closed_ = false;
+  bool owes_failure_ = true;  // To the coordinator.
+  bool has_cut_others_short_ = false;
 };
 
 }  // namespace stele
