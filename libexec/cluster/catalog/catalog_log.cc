@@ -39,6 +39,10 @@ std::string EncodeChanges(const Items& records, const Items& cluster) {
   wire::Changes changes;
   AddWireChanges(records, *changes.mutable_records());
   AddWireChanges(cluster, *changes.mutable_cluster_records());
+  if (changes.ByteSizeLong() > INT32_MAX) {
+    Fail(ErrorCode::kLimitExceeded,
+         "the cluster's catalog, or one change to it, would pass 2 GiB; use fewer tablets");
+  }
   return changes.SerializeAsString();
 }
 
