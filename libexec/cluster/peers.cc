@@ -7,7 +7,8 @@ std::string Peers::IdentityOf(NodeId node) const {
 }
 
 std::unique_ptr<Call> Peers::Open(NodeId node, std::string_view method) const {
-  const auto cluster = log.Known().cluster;
+  auto cluster = log.Known().cluster;
+  if (!FindMember(*cluster, node)) cluster = log.Refresh().cluster;
   const std::shared_ptr<const Roll> roll = membership.LastRoll();
   const auto live = roll->live.find(node);
   return transport.Open(

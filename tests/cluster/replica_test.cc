@@ -62,6 +62,7 @@ struct Nodes {
 
   void Start(size_t nodes, const std::string& properties = "") {
     for (size_t node = 1; node <= nodes; ++node) cluster.Start(node);
+    cluster.AwaitAgreement();
     Create("t", properties);
     Write(1, 1);
   }

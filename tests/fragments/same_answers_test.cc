@@ -5,13 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "libexec/load/load.h"
 #include "libexec/operators/spill/memory_share.h"
 #include "libstore/base/names.h"
 #include "tests/fragments/fake_cluster.h"
 #include "tests/sql/slt_script.h"
-#include "tests/support/process.h"
-#include "tests/support/test_database.h"
+#include "tests/support/tpch_database.h"
 
 namespace stele {
 namespace {
@@ -89,20 +87,9 @@ TEST_CASE("TPC-H gives the same answers on several nodes" *
           doctest::skip(!std::filesystem::exists(TPCH_DATA))) {
   FakeCluster cluster(/*window_bytes=*/4096);
   TestDatabase database(cluster.store(1));
-  const std::string schema = ReadFile(TPCH_SCHEMA);
-  for (size_t start = 0, end = 0; (end = schema.find(';', start)) != schema.npos; start = end + 1) {
-    database.Run(schema.substr(start, end - start));
-  }
-  for (const std::string& table : database.Run("SHOW TABLES")) {
-    LoadRequest request;
-    request.table = TableName::Parse(table);
-    request.inputs = {fmt::format(TPCH_DATA "/{}.csv", table)};
-    LoadProgress progress;
-    Load(*cluster.store(1), request, progress);
-  }
+  LoadTpch(cluster.store(1));
   for (int query = 1; query <= 22; ++query) {
-    std::string sql = ReadFile(fmt::format(TPCH_DATA "/queries/q{:02}.sql", query));
-    sql.resize(sql.rfind(';'));
+    const std::string sql = TpchQuery(query);
     database.Run("SET distribute_queries = 'never'");
     const std::vector<std::string> expected = database.Run(sql);
     for (const Variation& variation : Variations()) {

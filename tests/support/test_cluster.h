@@ -61,15 +61,19 @@ class TestCluster {
     for (size_t number = 1; number <= nodes; ++number) Start(number);
   }
 
-  // With the directory that it had before, if any.
+  // With the directory that it had before, if any. The others see it a moment later.
   ClusterNode& Start(size_t number) {
     options.directory = DirectoryOf(number);
-    ClusterNode& started = *(nodes_[number] = ClusterNode::Start(options));
-    const auto sees_it = [&](const auto& other) {
-      return options.is_observer || other.second->LiveBackends() == started.LiveBackends();
-    };
-    Eventually([&] { return std::ranges::all_of(nodes_, sees_it); });
-    return started;
+    return *(nodes_[number] = ClusterNode::Start(options));
+  }
+  void AwaitAgreement() const {
+    for (const auto& node : nodes_) {
+      Eventually([&] {
+        return std::ranges::all_of(nodes_, [&](const auto& other) {
+          return other.second->LiveBackends() == node.second->LiveBackends();
+        });
+      });
+    }
   }
   void Stop(size_t number) { nodes_.erase(number); }
 
