@@ -4,59 +4,30 @@ import os
 import re
 import shutil
 import socket
-import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
 from pathlib import Path
 from statistics import geometric_mean
 
 from answers import difference
-from engines import Rows, literal
+from engines import literal
 from processes import BenchError, run
 from report import duration, note, print_table
+from served import Node, serving
 from tpch import SCHEMA, TABLES, Tpch
 from workspace import ROOT, Workspace
 
 NODES = 3
-# Those of scripts/cluster, as distances from its MySQL port, with one more for the single node.
-PORT_OFFSETS = [*range(-1000, -995), *range(5), 31, 32, 33, 60, 61]
-SINGLE_NODE = 4
-# The client's own clock has whole milliseconds, so the server's is read between statements.
-CLOCK = "SELECT 'clock', now(6)"
+# Those of scripts/cluster, as distances from its MySQL port.
+PORT_OFFSETS = [*range(-1000, -996), *range(4), 31, 32, 33, 60, 61]
 
 
-class Node:
-    """One database of a running tabletd."""
-
-    def __init__(self, port: int, database: str) -> None:
-        self.port = port
-        self.database = database
-
-    def rows(self, *statements: str) -> Rows:
-        script = ";\n".join(statement.strip().rstrip(";") for statement in statements)
-        client = ["mariadb", "--no-defaults", "--batch", "-h", "127.0.0.1", "-u", "root"]
-        output = run([*client, "-P", str(self.port), "-D", self.database, "-e", script]).stdout
-        return [line.split("\t") for line in output.splitlines()]
-
-    def load(self, tpch: Tpch, replicas: int | None) -> None:
-        Node(self.port, "main").rows(f"CREATE DATABASE {self.database}")
-        for statement in re.findall(r"^CREATE TABLE [^;]*", SCHEMA, re.M):
-            self.rows(statement if replicas is None else with_replicas(statement, replicas))
-        for table in TABLES:
-            self.rows(f"INSERT INTO {table} SELECT * FROM {literal(tpch.table_file(table))}")
-
-    def seconds(self, sql: str, runs: int) -> float:
-        """The best run, from the start of its statement to the start of the next."""
-        statements = [text for _ in range(runs) for text in (CLOCK, sql)]
-        rows = self.rows(*statements, CLOCK)
-        times = [row[1] for row in rows if row[0] == "clock" and row[1][0].isdigit()]
-        moments = [datetime.fromisoformat(text) for text in times]
-        return min((end - start).total_seconds() for start, end in zip(moments, moments[1:]))
-
-    def bytes_moved(self, sql: str) -> int:
-        lines = "\n".join(row[0] for row in self.rows(f"EXPLAIN ANALYZE {sql}"))
-        return sum(map(int, re.findall(r"^On .* BytesSent=(\d+)$", lines, re.M)))
+def load(node: Node, tpch: Tpch, replicas: int | None) -> None:
+    Node(node.port).rows(f"CREATE DATABASE {node.database}")
+    for statement in re.findall(r"^CREATE TABLE [^;]*", SCHEMA, re.M):
+        node.rows(statement if replicas is None else with_replicas(statement, replicas))
+    for table in TABLES:
+        node.rows(f"INSERT INTO {table} SELECT * FROM {literal(tpch.table_file(table))}")
 
 
 def with_replicas(create_table: str, replicas: int) -> str:
@@ -70,8 +41,8 @@ def free_port_shift() -> int:
     for shift in range(11_000, 20_000, 100):
         with ExitStack() as sockets:
             try:
-                for offset in PORT_OFFSETS:
-                    sockets.enter_context(socket.create_server(("127.0.0.1", 9030 + shift + offset)))
+                for port in (9030 + shift + offset for offset in PORT_OFFSETS):
+                    sockets.enter_context(socket.create_server(("127.0.0.1", port)))
             except OSError:
                 continue
             return shift
@@ -82,7 +53,6 @@ def free_port_shift() -> int:
 def running_nodes(workspace: Workspace, folder: Path, inputs: Path) -> Iterator[int]:
     """Gives the MySQL port of the cluster's proxy. Node N has that plus N."""
     shift = free_port_shift()
-    port = 9030 + shift
     tools = workspace.settings.tools
     options = ["--threads", str(workspace.settings.threads), "--files", str(inputs)]
     variables = [f"STELE_CLUSTER={folder}", f"STELE_PORT_SHIFT={shift}", f"STELE_BIN={tools}"]
@@ -92,25 +62,24 @@ def running_nodes(workspace: Workspace, folder: Path, inputs: Path) -> Iterator[
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         stack.callback(run, [*script, "down"])
         run([*script, "up", str(NODES), *options])
-        own = port + SINGLE_NODE
-        ports = ["--mysql-port", str(own), "--http-port", str(own - 1000)]
-        command = [str(tools / "tabletd"), "--db", str(folder / "single"), *options, *ports]
-        single = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-        stack.callback(single.terminate)
-        retries = ["--retry", "20", "--retry-connrefused", "--retry-delay", "1"]
-        run(["curl", "-fsS", "--noproxy", "*", *retries, f"http://127.0.0.1:{own - 1000}/health"])
-        yield port
+        yield 9030 + shift
 
 
 def run_cluster(workspace: Workspace, tpch: Tpch) -> None:
     queries = tpch.query_texts()
     folder = workspace.directory / "databases/cluster"
-    with running_nodes(workspace, folder, tpch.table_file(TABLES[0]).parent) as port:
-        single = Node(port + SINGLE_NODE, "tpch")
+    inputs = tpch.table_file(TABLES[0]).parent
+    engine = workspace.stele("single")
+    engine.reset()
+    with (
+        running_nodes(workspace, folder, inputs) as port,
+        serving(engine, "--files", str(inputs)) as server,
+    ):
+        single = Node(server.node.port, "tpch")
         clusters = [Node(port + 1, "tpch"), Node(port + 1, "unreplicated")]
         note("loading one node, and the cluster twice")
         for node, replicas in zip([single, *clusters], [None, None, 1]):
-            node.load(tpch, replicas)
+            load(node, tpch, replicas)
         os.sync()
 
         note("running the TPC-H queries")
@@ -129,7 +98,8 @@ def run_cluster(workspace: Workspace, tpch: Tpch) -> None:
                 rows[-1] += [*against(own, one), f"{node.bytes_moved(sql) / 1000:,.0f} kB"]
 
     one, *others = map(geometric_mean, zip(*times))
-    rows.append(["geomean", duration(one), *(c for own in others for c in (*against(own, one), ""))])
+    means = [cell for own in others for cell in (*against(own, one), "")]
+    rows.append(["geomean", duration(one), *means])
     header = ["query", "one node", "3 replicas", "ratio", "moved", "1 replica", "ratio", "moved"]
     print_table(f"cluster: TPC-H SF{tpch.scale:g} on {NODES} nodes", header, rows)
     print("\nAll answers agree with one node's.")

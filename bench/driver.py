@@ -23,6 +23,7 @@ from processes import BenchError, run_visibly
 from refresh import run_refresh
 from rewrite import run_rewrite
 from scale import run_scale
+from server import run_server
 from spill import run_spill
 from startup import run_startup
 from tpcds import run_tpcds
@@ -39,6 +40,7 @@ WORKLOADS = [
     "tpcds",
     "clicks",
     "spill",
+    "server",
     "cluster",
     "machine",
     "threads",
@@ -81,6 +83,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--commits", type=positive, default=5000, help="of ten rows each (default: 5000)")
     add("--partitions", type=positive, default=1000, help="of the wide table (default: 1000)")
     add("--gigabytes", type=float, default=10, help="of CSV in bigload (default: 10)")
+    add("--minutes", type=float, default=10, help="of server's mixed load (default: 10)")
     add("--memory-limit", metavar="SIZE", help="in spill (default: 1G at SF10, and in proportion)")
     add("--threads", type=positive, default=2, help="for every engine (default: 2)")
     add("--repeats", type=positive, default=3, help="timed runs; the best counts (default: 3)")
@@ -125,6 +128,7 @@ def run_workloads(arguments: argparse.Namespace) -> None:
         "tpcds": lambda: run_tpcds(workspace, arguments.sf, chosen(TPCDS_QUERIES), arguments.reuse),
         "clicks": Clicks(workspace, arguments.rows, arguments.clickhouse, arguments.reuse).run,
         "spill": lambda: run_spill(workspace, tpch, arguments.memory_limit),
+        "server": lambda: run_server(workspace, tpch, arguments.rows, arguments.minutes),
         "cluster": lambda: run_cluster(workspace, tpch),
         "machine": lambda: run_machine(workspace, tpch),
         "threads": lambda: run_threads(workspace, tpch),

@@ -74,7 +74,8 @@ class Tpch:
         print_table(f"load: TPC-H SF{self.scale:g}", ["table", "Stele", "DuckDB", "ratio"], rows)
 
     def load_seconds(self, engine: Stele | DuckDb) -> float:
-        return _total_seconds(self._load(engine, SCHEMA if engine is self.stele else DUCKDB_SCHEMA))
+        schema = SCHEMA if isinstance(engine, Stele) else DUCKDB_SCHEMA
+        return _total_seconds(self._load(engine, schema))
 
     def table_file(self, table: str) -> Path:
         return self.workspace.data(self.name, self._generate_tables) / f"{table}.csv"
@@ -88,8 +89,11 @@ class Tpch:
         return self.query_texts()
 
     def query_texts(self) -> dict[int, str]:
+        return {number: self.query_text(number) for number in self.queries}
+
+    def query_text(self, number: int) -> str:
         folder = self.workspace.data("tpch-queries", self._generate_queries)
-        return {number: (folder / f"q{number:02}.sql").read_text() for number in self.queries}
+        return (folder / f"q{number:02}.sql").read_text()
 
     def run_queries(self) -> None:
         queries = self.prepare_queries()

@@ -3,10 +3,10 @@
 #include "libexec/cluster/cluster_listings.h"
 #include "libexec/cluster/replicas/replica_keeper.h"
 #include "libexec/plan/binder/binder.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/sql/token_stream.h"
 #include "libstore/base/cancellation.h"
 #include "libstore/base/names.h"
-#include "libexec/plan/binder/caller.h"
 
 namespace stele {
 namespace {

@@ -90,6 +90,43 @@ TEST_CASE_FIXTURE(HttpServer, "bad rows fail the load, or are filtered up to the
   CHECK(Rows() == "1\n2\n");
 }
 
+TEST_CASE_FIXTURE(HttpServer, "ErrorURL lists the bad rows, whether or not the load fails") {
+  server.Sql("CREATE TABLE t (id INT)");
+  const auto bad_rows = [](const std::string& answer) {
+    const size_t start = answer.find(R"("ErrorURL":")") + 12;
+    return Curl({answer.substr(start, answer.find('"', start) - start)}).body;
+  };
+  const std::string failed = Load("1\nabc\n2\nxyz\n", {"max_filter_ratio: 0.1"});
+  CHECK(Has(failed, R"("NumberTotalRows":4,"NumberLoadedRows":0,"NumberFilteredRows":2)"));
+  CHECK(Has(bad_rows(failed), R"("line":4,"reason":"column id: 'xyz')"));
+  CHECK(bad_rows(Load("1\nabc\n2\nxyz\n", {"max_filter_ratio: 0.5"})) == bad_rows(failed));
+  CHECK(Has(bad_rows(Load("1\nabc\n")), "body:2: column id: 'abc'"));
+  CHECK(!Has(Load("3\n"), "ErrorURL"));
+  CHECK(Curl({Url("/api/_load_error_log?file=0")}).status == 404);
+}
+
+TEST_CASE_FIXTURE(HttpServer, "both loads and the layout page need a password and a grant") {
+  server.Sql(
+      "CREATE TABLE t (id INT); CREATE DATABASE other; CREATE TABLE other.hidden (id INT); "
+      "CREATE USER ann IDENTIFIED BY 'se:cret'; GRANT READ ON main.* TO ann");
+  const auto load = [&](const std::string& user) {
+    return Curl({"-u" + user, "-T-", Url("/api/main/t/_stream_load")}, "1\n").status;
+  };
+  CHECK(Curl({"-T-", Url("/api/main/t/_stream_load")}, "1\n").status == 401);
+  for (const char* wrong : {"ann:", "ann:se", "root:x", "nobody:"}) CHECK(load(wrong) == 401);
+  CHECK(load("ann:se:cret") == 403);
+  CHECK(Rows().empty());
+  server.Sql("GRANT WRITE ON main.* TO ann");
+  CHECK(load("ann:se:cret") == 200);
+  CHECK(Rows() == "1\n");
+
+  CHECK(Curl({Url("/")}).status == 401);
+  CHECK(Has(Curl({"-uroot:", Url("/")}).body, "other.hidden"));
+  const std::string page = Curl({"-uann:se:cret", Url("/")}).body;
+  CHECK(Has(page, "main.t"));
+  CHECK(!Has(page, "hidden"));
+}
+
 TEST_CASE_FIXTURE(HttpServer, "JSON loads by name, by paths and from a root, and so does Parquet") {
   server.Sql(kKeyed);
   CHECK(Message(R"([{"id": 1, "name": "a", "other": 0}])",

@@ -1,7 +1,12 @@
-"""What a connection keeps: transactions, settings, warnings, profiles, and its place in the list."""
+"""What a connection keeps: transactions, settings, warnings, profiles, its place in the list."""
 
+import itertools
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import pymysql  # type: ignore[import]
 
 from served import ENDLESS, ServedCase, rows, run, value, wait_until
 
@@ -101,6 +106,25 @@ class ConnectionsTest(ServedCase):
             self.assertEqual([row[:2] for row in rows(self.root, sql)], [first], sql)
         self.assertEqual(rows(self.root, "SELECT user(), CURRENT_USER, connection_id()"),
                          [("root@%", "root@%", self.root.thread_id())])
+
+    def test_a_killed_server_has_every_insert_that_it_acknowledged(self) -> None:
+        run(self.root, "CREATE TABLE acked (writer INT, n INT) PRIMARY KEY (writer, n)")
+        acknowledged: list[tuple[int, int]] = []
+
+        def insert(writer: int, connection: Any) -> None:
+            with suppress(pymysql.OperationalError):
+                for n in itertools.count():
+                    run(connection, f"INSERT INTO acked VALUES ({writer}, {n})")
+                    acknowledged.append((writer, n))
+
+        with ThreadPoolExecutor(8) as pool:
+            writers = [pool.submit(insert, writer, self.connect()) for writer in range(8)]
+            wait_until(lambda: len(acknowledged) > 200)
+            self.kill()
+            for writer in writers:
+                writer.result()
+        self.serve()
+        self.assertLessEqual(set(acknowledged), set(rows(self.root, "SELECT * FROM acked")))
 
     def test_kill_and_timeouts(self) -> None:
         own = self.connect()

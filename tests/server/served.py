@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -55,9 +56,14 @@ class ServedCase(unittest.TestCase):
         self.root = self.connect(password=password)
 
     def stop(self, server: "subprocess.Popen[bytes]") -> None:
-        server.terminate()
         with server:
-            self.assertEqual(server.wait(), 0)
+            if server.returncode != -signal.SIGKILL:
+                server.terminate()
+                self.assertEqual(server.wait(), 0)
+
+    def kill(self) -> None:
+        self.server.kill()
+        self.server.wait()
 
     def connect(self, user: str = "root", **options: Any) -> Any:
         connection = pymysql.connect(host="127.0.0.1", port=self.port, user=user,

@@ -78,10 +78,16 @@ class Fragments final : public PlanPeers {
   void Abandon(const PlanNode& tree) override {
     // Those that have sent their last rows, as they do for a top-N, need not be told.
     const PlanNode* below = &tree;
-    while (!SiteOf(*below).move && !SiteOf(*below).groups && below->children.size() == 1) below = below->children[0].get();
+    while (!SiteOf(*below).move && !SiteOf(*below).groups && below->children.size() == 1)
+      below = below->children[0].get();
     const std::optional<RowMove>& last = SiteOf(*below).move;
-    const bool are_done = last && std::ranges::all_of(last->from, [&](NodeRank from) { return from == links_.self() || links_.HasEnded(last->stream, from); })
-      && (last->stream == SiteOf(tree).first_stream || last->kind == RowMove::Kind::kMerge);
+    const bool are_done =
+        last &&
+        std::ranges::all_of(last->from,
+                            [&](NodeRank from) {
+                              return from == links_.self() || links_.HasEnded(last->stream, from);
+                            }) &&
+        (last->stream == SiteOf(tree).first_stream || last->kind == RowMove::Kind::kMerge);
     links_.Abandon(SiteOf(tree).first_stream, SiteOf(tree).end_stream, /*tells_others=*/!are_done);
   }
 

@@ -21,8 +21,11 @@ constexpr std::chrono::seconds kLongestIdle{5};
 // This node's part of a query, with the lines that it has taken.
 class QueryCalls::Part {
  public:
-  Part(QueryCalls& calls, uint64_t query, std::vector<NodeId> nodes, NodeRank self, size_t window_bytes)
-      : links(std::make_shared<QueryLinks>(calls.cluster_, query, std::move(nodes), self, window_bytes)), calls_(calls) {}
+  Part(QueryCalls& calls, uint64_t query, std::vector<NodeId> nodes, NodeRank self,
+       size_t window_bytes)
+      : links(std::make_shared<QueryLinks>(calls.cluster_, query, std::move(nodes), self,
+                                           window_bytes)),
+        calls_(calls) {}
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
   ~Part() {
@@ -38,7 +41,8 @@ class QueryCalls::Part {
   void Reach(NodeRank peer, std::string greeting) {
     const NodeId node = links->nodes()[peer];
     std::shared_ptr<QueryLine> line = calls_.TakeIdleLine(node);
-    const std::shared_ptr<Call> call = line == nullptr ? calls_.cluster_.Open(node, kMethod) : nullptr;
+    const std::shared_ptr<Call> call =
+        line == nullptr ? calls_.cluster_.Open(node, kMethod) : nullptr;
     if (call != nullptr) line = std::make_shared<QueryLine>(*call);
     line->Assign(links->query(), peer);
     line->Offer(links);
@@ -59,27 +63,33 @@ class QueryCalls::Part {
   std::vector<std::pair<NodeId, std::shared_ptr<QueryLine>>> taken_;
 };
 
-void QueryCalls::Coordinate(const QueryPlan& plan, const TabletAssignment& assignment, const std::string& plan_bytes,
-                            const BatchConsumer& consumer, Profile* profile) {
+void QueryCalls::Coordinate(const QueryPlan& plan, const TabletAssignment& assignment,
+                            const std::string& plan_bytes, const BatchConsumer& consumer,
+                            Profile* profile) {
   const auto nodes = static_cast<uint32_t>(assignment.nodes.size());
-  const uint64_t window = window_bytes_ != 0 ? window_bytes_
-      : std::clamp(MemoryLimit() / kWindowsInMemoryLimit / nodes, kLeastWindowBytes, kMostWindowBytes);
+  const uint64_t window = window_bytes_ != 0
+                              ? window_bytes_
+                              : std::clamp(MemoryLimit() / kWindowsInMemoryLimit / nodes,
+                                           kLeastWindowBytes, kMostWindowBytes);
   const uint64_t query = [&] {
     const std::lock_guard lock(mutex_);
     return query_ids_();
   }();
   Part part(*this, query, assignment.nodes, kCoordinator, window);
   for (NodeRank rank = 1; rank < nodes; ++rank) {
-    std::string start = MakeQueryMessage(QueryMessage::kStart, query, rank, window, profile != nullptr, nodes);
+    std::string start =
+        MakeQueryMessage(QueryMessage::kStart, query, rank, window, profile != nullptr, nodes);
     for (const NodeId node : assignment.nodes) AppendNumbers(start, node);
     part.Reach(rank, start + plan_bytes);
   }
   RunReport own{cluster_.self()};
-  RunFragments(plan, assignment, PlaceOperators(plan, assignment), *part.links, consumer, profile != nullptr ? &own.profile : nullptr);
+  RunFragments(plan, assignment, PlaceOperators(plan, assignment), *part.links, consumer,
+               profile != nullptr ? &own.profile : nullptr);
   if (profile == nullptr) return;
   own.bytes_sent = part.links->bytes_sent();
   std::vector<RunReport> reports = {std::move(own)};
-  for (NodeRank rank = 1; rank < nodes; ++rank) reports.push_back(ReadReport(plan, part.links->AwaitReport(rank)));
+  for (NodeRank rank = 1; rank < nodes; ++rank)
+    reports.push_back(ReadReport(plan, part.links->AwaitReport(rank)));
   *profile = MergeReports(plan, std::move(reports), cluster_);
 }
 
@@ -112,7 +122,8 @@ std::shared_ptr<QueryCalls::Part> QueryCalls::StartPart(QueryLine& line, std::st
   lock.unlock();
   for (const std::shared_ptr<QueryLine>& other : lines) other->Offer(links);
 
-  threads_.Run([this, links, is_profiled, own = std::weak_ptr(part), plan_bytes = message.substr(message.size() - in.size())] {
+  threads_.Run([this, links, is_profiled, own = std::weak_ptr(part),
+                plan_bytes = message.substr(message.size() - in.size())] {
     try {
       const CancellationScope scope(&links->cancellation());
       RunPart(own, *links, is_profiled, plan_bytes);
@@ -124,7 +135,8 @@ std::shared_ptr<QueryCalls::Part> QueryCalls::StartPart(QueryLine& line, std::st
   return part;
 }
 
-void QueryCalls::RunPart(const std::weak_ptr<Part>& part, QueryLinks& links, bool is_profiled, std::string_view plan_bytes) {
+void QueryCalls::RunPart(const std::weak_ptr<Part>& part, QueryLinks& links, bool is_profiled,
+                         std::string_view plan_bytes) {
   WireReader in(plan_bytes);
   const auto [plan, assignment] = ReadPlan(in, cluster_);
   WireReader::Require(assignment.nodes == links.nodes());
@@ -155,7 +167,8 @@ void QueryCalls::JoinPart(QueryLine& line, std::string_view message) {
   line.Offer(links);
 }
 
-void QueryCalls::Listen(const std::shared_ptr<QueryLine>& line, std::function<void(std::string)> begin) {
+void QueryCalls::Listen(const std::shared_ptr<QueryLine>& line,
+                        std::function<void(std::string)> begin) {
   {
     const std::lock_guard lock(mutex_);
     if (is_stopped_) line->Cancel();

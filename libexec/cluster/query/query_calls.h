@@ -17,7 +17,8 @@
 namespace stele {
 
 // One node's side of the calls that run queries. The coordinator takes a line to each other node
-// and sends the plan. Where rows move between those, the one of lower rank takes a line to the other.
+// and sends the plan. Where rows move between those, the one of lower rank takes a line to the
+// other.
 //
 // A node knows that a query is over when the coordinator's line starts another, or ends. The
 // coordinator ends its lines to stop a query early, and otherwise keeps them for a few seconds.
@@ -26,11 +27,12 @@ class QueryCalls {
   // It changes with the messages, and with the way in which nodes place operators.
   static constexpr const char* kMethod = "query.1";
 
-  QueryCalls(Cluster& cluster, size_t window_bytes) : cluster_(cluster), window_bytes_(window_bytes) {}
+  QueryCalls(Cluster& cluster, size_t window_bytes)
+      : cluster_(cluster), window_bytes_(window_bytes) {}
 
   // `plan_bytes` is from WritePlan. Throws a NodeFailure for another node's error, or its loss.
-  void Coordinate(const QueryPlan& plan, const TabletAssignment& assignment, const std::string& plan_bytes,
-                  const BatchConsumer& consumer, Profile* profile);
+  void Coordinate(const QueryPlan& plan, const TabletAssignment& assignment,
+                  const std::string& plan_bytes, const BatchConsumer& consumer, Profile* profile);
   void Serve(Call& call);
 
   // Ends all lines, refuses more, and waits for its threads.
@@ -45,7 +47,8 @@ class QueryCalls {
   };
 
   std::shared_ptr<Part> StartPart(QueryLine& line, std::string message);
-  void RunPart(const std::weak_ptr<Part>& part, QueryLinks& links, bool is_profiled, std::string_view plan_bytes);
+  void RunPart(const std::weak_ptr<Part>& part, QueryLinks& links, bool is_profiled,
+               std::string_view plan_bytes);
   void JoinPart(QueryLine& line, std::string_view message);
 
   std::shared_ptr<QueryLine> TakeIdleLine(NodeId node);

@@ -28,7 +28,8 @@ void QueryLine::Listen(const std::function<void(std::string message)>& begin) {
   try {
     while (std::optional<std::string> message = call_->Receive()) {
       WireReader in(*message);
-      if (const auto kind = in.Get<QueryMessage>(); kind == QueryMessage::kStart || kind == QueryMessage::kJoin) {
+      if (const auto kind = in.Get<QueryMessage>();
+          kind == QueryMessage::kStart || kind == QueryMessage::kJoin) {
         begin(std::move(*message));
       } else {
         const auto query = in.Get<uint64_t>();
@@ -76,7 +77,8 @@ void QueryLine::Deliver(uint64_t query, std::string message) {
   const std::lock_guard lock(mutex_);
   if (query_ != query) return;
   if (!user_) return early_.push_back(std::move(message));
-  if (const std::shared_ptr<QueryLinks> user = user_->lock()) user->Dispatch(peer_, std::move(message));
+  if (const std::shared_ptr<QueryLinks> user = user_->lock())
+    user->Dispatch(peer_, std::move(message));
 }
 
 }  // namespace stele

@@ -21,8 +21,14 @@ std::string_view RowParcel::batches() const {
   return message.empty() ? "" : std::string_view(message).substr(kRowsHeaderBytes);
 }
 
-QueryLinks::QueryLinks(Cluster& cluster, uint64_t query, std::vector<NodeId> nodes, NodeRank self, size_t window_bytes)
-    : cluster_(cluster), query_(query), nodes_(std::move(nodes)), self_(self), window_bytes_(window_bytes), links_(nodes_.size()) {}
+QueryLinks::QueryLinks(Cluster& cluster, uint64_t query, std::vector<NodeId> nodes, NodeRank self,
+                       size_t window_bytes)
+    : cluster_(cluster),
+      query_(query),
+      nodes_(std::move(nodes)),
+      self_(self),
+      window_bytes_(window_bytes),
+      links_(nodes_.size()) {}
 
 void QueryLinks::Attach(NodeRank peer, std::shared_ptr<QueryLine> line) {
   std::unique_lock lock(mutex_);
@@ -32,7 +38,8 @@ void QueryLinks::Attach(NodeRank peer, std::shared_ptr<QueryLine> line) {
 }
 
 NodeFailure QueryLinks::LossOf(NodeRank peer, std::string_view cause) const {
-  return {nodes_[peer], ErrorCode::kIo, fmt::format("the query lost {}: {}", cluster_.Describe(nodes_[peer]), cause)};
+  return {nodes_[peer], ErrorCode::kIo,
+          fmt::format("the query lost {}: {}", cluster_.Describe(nodes_[peer]), cause)};
 }
 
 // Even a node that has done its part says so, since its last rows may not have arrived.
@@ -121,7 +128,8 @@ void QueryLinks::SendFailure() {
   try {
     std::rethrow_exception(failure);
   } catch (const NodeFailure& error) {
-    message = MakeQueryMessage(QueryMessage::kFailure, query_, error.node(), error.code()) + error.what();
+    message =
+        MakeQueryMessage(QueryMessage::kFailure, query_, error.node(), error.code()) + error.what();
   } catch (const Error& error) {
     const ErrorCode code = error.code();
     if (code == ErrorCode::kCorruption) cluster_.ReportDamage(error);
@@ -130,8 +138,8 @@ void QueryLinks::SendFailure() {
     message = MakeQueryMessage(QueryMessage::kFailure, query_, own, code) +
               (is_of_node ? cluster_.Describe(own) + ": " : "") + error.what();
   } catch (const std::exception& error) {
-    message = MakeQueryMessage(QueryMessage::kFailure, query_, own, ErrorCode::kInternal) + cluster_.Describe(own) +
-              ": " + error.what();
+    message = MakeQueryMessage(QueryMessage::kFailure, query_, own, ErrorCode::kInternal) +
+              cluster_.Describe(own) + ": " + error.what();
   }
   try {
     Send(kCoordinator, std::move(message));
@@ -164,7 +172,9 @@ void QueryLinks::NoteEvent(std::unique_lock<std::mutex>& lock) {
   changed_.notify_all();
 }
 
-std::string QueryLinks::BeginRows(uint32_t stream) const { return MakeQueryMessage(QueryMessage::kRows, query_, stream); }
+std::string QueryLinks::BeginRows(uint32_t stream) const {
+  return MakeQueryMessage(QueryMessage::kRows, query_, stream);
+}
 
 bool QueryLinks::TryToReserve(uint32_t stream, NodeRank to, size_t bytes) {
   const std::lock_guard lock(mutex_);
@@ -240,7 +250,8 @@ void QueryLinks::Abandon(uint32_t first_stream, uint32_t end_stream, bool tells_
   channels_.erase(channels_.lower_bound({first_stream, 0}), channels_.lower_bound({end_stream, 0}));
   NoteEvent(lock);
   for (NodeRank peer = 0; tells_others && peer < nodes_.size(); ++peer) {
-    if (peer != self_) Send(peer, MakeQueryMessage(QueryMessage::kAbandon, query_, first_stream, end_stream));
+    if (peer != self_)
+      Send(peer, MakeQueryMessage(QueryMessage::kAbandon, query_, first_stream, end_stream));
   }
 }
 

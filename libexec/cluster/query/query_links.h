@@ -43,7 +43,8 @@ struct RowParcel {
 // once and no stream holds up another. Threads share it freely.
 class QueryLinks {
  public:
-  QueryLinks(Cluster& cluster, uint64_t query, std::vector<NodeId> nodes, NodeRank self, size_t window_bytes);
+  QueryLinks(Cluster& cluster, uint64_t query, std::vector<NodeId> nodes, NodeRank self,
+             size_t window_bytes);
 
   uint64_t query() const { return query_; }
   NodeRank self() const { return self_; }

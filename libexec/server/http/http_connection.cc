@@ -93,8 +93,8 @@ class BodySource final : public ByteSource {
 // One request and its answer.
 class HttpConnection::Exchange {
  public:
-  Exchange(HttpConnection& connection, HttpWire& wire, HttpRoutes& routes)
-      : connection_(connection), wire_(wire), routes_(routes) {}
+  Exchange(HttpConnection& connection, HttpWire& wire, HttpRoutes& routes, bool is_secure)
+      : connection_(connection), wire_(wire), routes_(routes), is_secure_(is_secure) {}
 
   // Returns whether another may follow.
   bool Run() {
@@ -121,9 +121,11 @@ class HttpConnection::Exchange {
     const auto wish = head_.headers.find("connection");
     const bool may_stay = line.version == "HTTP/1.1" &&
                           (wish == head_.headers.end() || !EqualsIgnoreCase(wish->second, "close"));
-    HttpResponse response = routes_.Answer({line.method, line.path, std::move(head_.headers),
-                                            [this] { return std::make_unique<BodySource>(wire_); },
-                                            [this](std::chrono::seconds time) { Allow(time); }});
+    const std::string origin = (is_secure_ ? "https://" : "http://") + head_.headers["host"];
+    HttpResponse response =
+        routes_.Answer({line.method, line.path, line.params, origin, std::move(head_.headers),
+                        [this] { return std::make_unique<BodySource>(wire_); },
+                        [this](std::chrono::seconds time) { Allow(time); }});
     // Many clients read no answer before they have sent all. A stranger gets no such patience.
     if (line.method == "PUT" && response.status == 200 && !wire_.holds_body_back()) SkipBody();
     stays_open_ = may_stay && wire_.has_read_body() && !connection_.cancellation_.is_requested();
@@ -141,6 +143,7 @@ class HttpConnection::Exchange {
   HttpConnection& connection_;
   HttpWire& wire_;
   HttpRoutes& routes_;
+  const bool is_secure_;
   HttpWire::Head head_;
   bool stays_open_ = false;
 };
@@ -150,7 +153,7 @@ void HttpConnection::Serve(HttpRoutes& routes, const mysql::TlsContext& tls) {
   socket_.SetTimeouts(/*idle=*/std::chrono::days(365), kWriteTimeout);  // deadline_ is sooner.
   try {
     if (tls != nullptr) socket_.StartTls(tls);
-    for (HttpWire wire(socket_); Exchange(*this, wire, routes).Run();) {
+    for (HttpWire wire(socket_); Exchange(*this, wire, routes, tls != nullptr).Run();) {
     }
     Linger();
   } catch (const mysql::Disconnected&) {

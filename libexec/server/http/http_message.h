@@ -16,6 +16,8 @@ using HttpHeaders = std::map<std::string, std::string, std::less<>>;
 struct HttpRequest {
   std::string method;
   std::string path;  // Decoded.
+  std::multimap<std::string, std::string> parameters;
+  std::string origin;  // As the client names the server: "http://host:8030".
   HttpHeaders headers;
   // A client that sent "Expect: 100-continue" is asked for the body by its first read. Reading
   // throws Error(kBadInput) if it is cut off. It must not outlive the request.

@@ -68,6 +68,7 @@ HttpResponse HttpRoutes::Answer(const HttpRequest& request) {
 HttpResponse HttpRoutes::Route(const HttpRequest& request) {
   const std::string& path = request.path;
   if (const std::optional<TableName> table = LoadedTable(path)) return Load(request, *table);
+  if (path == ErrorLogs::kPath) return ErrorLog(request);
   const bool is_health = path == "/health" || path == "/api/health";
   if (path.starts_with("/api/") && !is_health) {
     return RefuseStreamLoad(
@@ -99,7 +100,14 @@ HttpResponse HttpRoutes::Load(const HttpRequest& request, const TableName& table
         403, fmt::format("user {} may not write to database {}", QuoteForMessage(*user),
                          QuoteForMessage(table.database)));
   }
-  return RunStreamLoad(*server_.store, table, request, loads_);
+  return RunStreamLoad(*server_.store, table, request, loads_, error_logs_);
+}
+
+HttpResponse HttpRoutes::ErrorLog(const HttpRequest& request) const {
+  const auto name = request.parameters.find("file");
+  const auto lines = error_logs_.Find(name == request.parameters.end() ? "" : name->second);
+  if (!lines) return {404, kText, "this server has no such log, or has newer ones in its place\n"};
+  return {200, kText, *lines, {{"X-Content-Type-Options", "nosniff"}}};
 }
 
 HttpResponse HttpRoutes::Health() const {

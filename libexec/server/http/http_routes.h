@@ -21,6 +21,7 @@ class HttpRoutes {
   // Nothing unless the request has a user's right password.
   std::optional<std::string> SignIn(const HttpRequest& request) const;
   HttpResponse Load(const HttpRequest& request, const TableName& table);
+  HttpResponse ErrorLog(const HttpRequest& request) const;
   HttpResponse Health() const;
   HttpResponse Metrics() const;
   HttpResponse Layout(const HttpRequest& request) const;
@@ -28,6 +29,7 @@ class HttpRoutes {
   const ServerContext& server_;
   const Upkeep& upkeep_;
   StreamLoadMetrics loads_;
+  ErrorLogs error_logs_;
 };
 
 }  // namespace stele

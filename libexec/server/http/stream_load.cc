@@ -5,6 +5,7 @@
 
 #include "libexec/formats/json_array.h"
 #include "libexec/formats/json_text.h"
+#include "libexec/load/reject_log.h"
 #include "libexec/server/http/stream_load_headers.h"
 #include "libstore/base/error.h"
 #include "libstore/catalog/catalog.h"
@@ -65,7 +66,7 @@ class StreamLoader {
  public:
   StreamLoader(Store& store, const HttpRequest& request) : store_(store), request_(request) {}
 
-  void Run(const TableName& table, StreamLoadMetrics& metrics) {
+  void Run(const TableName& table, StreamLoadMetrics& metrics, ErrorLogs& logs) {
     try {
       LoadBody(table);
     } catch (const Error& error) {
@@ -74,7 +75,10 @@ class StreamLoader {
     ++(status_ == kSuccess      ? metrics.succeeded
        : status_ == kLabelTaken ? metrics.repeated
                                 : metrics.failed);
-    metrics.rows += result_.rows_loaded();
+    metrics.rows += rows_loaded();
+    if (bad_rows_.empty()) return;
+    error_url_ = fmt::format("{}{}?file={}", request_.origin, ErrorLogs::kPath,
+                             logs.Add(std::move(bad_rows_)));
   }
 
   std::string Report() const {
@@ -92,7 +96,7 @@ class StreamLoader {
     if (status_ == kLabelTaken) json.Add("ExistingJobStatus", "FINISHED");
     json.Add("Message", message_)
         .Add("NumberTotalRows", result_.rows_read)
-        .Add("NumberLoadedRows", result_.rows_loaded())
+        .Add("NumberLoadedRows", rows_loaded())
         .Add("NumberFilteredRows", result_.rows_rejected)
         .Add("NumberUnselectedRows", result_.rows_unselected)
         .Add("LoadBytes", bytes_)
@@ -103,12 +107,15 @@ class StreamLoader {
         .Add("ReadDataTimeMs", milliseconds(reading_))
         .Add("WriteDataTimeMs", milliseconds(end - planned))
         .Add("CommitAndPublishTimeMs", 0);
+    if (!error_url_.empty()) json.Add("ErrorURL", error_url_);
     if (error_code_) json.Add("ErrorCode", ErrorCodeName(*error_code_));
     if (!result_.warnings.empty()) json.AddJson("Warnings", JsonArrayOfStrings(result_.warnings));
     return json.Text() + "\n";
   }
 
  private:
+  uint64_t rows_loaded() const { return status_ == kSuccess ? result_.rows_loaded() : 0; }
+
   std::string HeaderOr(std::string_view name, const std::string& fallback) const {
     const auto found = request_.headers.find(name);
     return found != request_.headers.end() && !found->second.empty() ? found->second : fallback;
@@ -120,6 +127,10 @@ class StreamLoader {
     load_.request.open_input = [this] {
       return load_.decode(std::make_unique<MeteredBody>(request_.open_body(), bytes_, reading_));
     };
+    // Otherwise the first bad row ends the load.
+    if (load_.request.max_filter_ratio > 0) {
+      load_.request.save_rejected = [this](RejectLog& rejected) { KeepBadRows(rejected); };
+    }
     planned_ = Clock::now();
     result_ = Load(store_, load_.request, progress_);
     for (std::string& warning : result_.warnings) warning = Explained(warning);
@@ -129,14 +140,27 @@ class StreamLoader {
                            result_.version.value());
   }
 
+  void KeepBadRows(RejectLog& rejected) {
+    result_.rows_rejected = rejected.count();
+    rejected.Write([&](std::string_view lines) {
+      bad_rows_ += lines.substr(0, ErrorLogs::kMostBytesEach - bad_rows_.size());
+    });
+    bad_rows_.resize(bad_rows_.rfind('\n') + 1);
+  }
+
   void NoteFailure(const Error& error) {
     const bool is_label_taken = error.code() == ErrorCode::kAlreadyExists && load_.request.label;
     status_ = is_label_taken ? kLabelTaken : kFail;
     message_ = Explained(error.what());
     error_code_ = error.code();
     if (is_label_taken) return;
-    result_.rows_read = result_.rows_rejected = progress_.rows;
-    if (load_.wants_bad_values && error.code() == ErrorCode::kBadInput) {
+    result_.rows_read = progress_.rows;
+    if (error.code() != ErrorCode::kBadInput || result_.rows_read == 0) return;
+    if (result_.rows_rejected == 0) {
+      result_.rows_rejected = 1;
+      bad_rows_ = JsonObject().Add("reason", message_).Text() + "\n";
+    }
+    if (load_.wants_bad_values) {
       message_ += ". Header strict_mode: false is not supported for input with bad rows";
     }
   }
@@ -162,14 +186,16 @@ class StreamLoader {
   std::string message_ = "OK";
   std::optional<ErrorCode> error_code_;
   LoadResult result_;
+  std::string bad_rows_;
+  std::string error_url_;
 };
 
 }  // namespace
 
 HttpResponse RunStreamLoad(Store& store, const TableName& table, const HttpRequest& request,
-                           StreamLoadMetrics& metrics) {
+                           StreamLoadMetrics& metrics, ErrorLogs& logs) {
   StreamLoader loader(store, request);
-  loader.Run(table, metrics);
+  loader.Run(table, metrics, logs);
   return {200, "application/json", loader.Report()};
 }
 

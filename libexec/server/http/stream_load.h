@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "libexec/server/http/error_logs.h"
 #include "libexec/server/http/http_message.h"
 #include "libstore/table/store.h"
 
@@ -19,7 +20,7 @@ struct StreamLoadMetrics {
 // Loads the body in one commit, and tells the outcome as Doris does: with status 200, and in JSON.
 // REQUIRES: the user may write to the table.
 HttpResponse RunStreamLoad(Store& store, const TableName& table, const HttpRequest& request,
-                           StreamLoadMetrics& metrics);
+                           StreamLoadMetrics& metrics, ErrorLogs& logs);
 
 // For a load that is turned away.
 HttpResponse RefuseStreamLoad(int status, const std::string& reason);
