@@ -13,7 +13,7 @@ from answers import difference
 from engines import literal
 from processes import BenchError, run
 from report import duration, note, print_table
-from served import Node, serving
+from tabletd import Node, serving
 from tpch import SCHEMA, TABLES, Tpch
 from workspace import ROOT, Workspace
 

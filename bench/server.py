@@ -15,7 +15,7 @@ from threading import Event
 from answers import require
 from processes import BenchError, run, run_visibly
 from report import duration, note, print_table, size
-from served import Server, serving
+from tabletd import Server, serving
 from tpch import Tpch
 from workspace import ROOT, Workspace
 

@@ -105,23 +105,10 @@ class Pool {
     job.RunTasks();
 
     lock.lock();
-<<<<<<< HEAD
     std::erase(jobs_, &job);
     // While its last tasks finish elsewhere, this thread helps with the jobs that they start.
     // Another's task might wait for what this thread is to do next.
     HelpUntil(lock, &job, [&] { return job.helpers == 0; });
-=======
-    std::erase_if(jobs_, [&](const Posted& posted) { return posted.job == &job; });
-    // While its last tasks finish elsewhere, this thread helps with the jobs that they start. It
-    // takes no other caller's, which could keep it for any length of time.
-    HelpUntil(
-        lock,
-        [&](const Posted& posted) {
-          return posted.caller == &caller && posted.number > own_number;
-        },
-        [&] { return job.helpers == 0; });
-    served_caller = served_before;
->>>>>>> 3bf17a2 (Take Stream Loads over HTTP, and compact and refresh views inside the server)
     callers_ -= new_callers;
   }
 

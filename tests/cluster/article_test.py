@@ -110,7 +110,7 @@ class ClusterTest(unittest.TestCase):
                 "SET disabled_passes = 'runtime_filters,aggregate_eagerly'",
                 f"EXPLAIN ANALYZE SELECT sum(a.other + b.other) FROM a JOIN {join}"))
             self.assertIn(strategy, plan)
-            return sum(int(count) for count in re.findall(r"\| backend.*RowsSent\D+(\d+)", plan)) - 2
+            return sum(map(int, re.findall(r"\| backend.*RowsSent\D+(\d+)", plan))) - 2
 
         self.assertEqual(rows_sent("b ON a.id = b.id", "COLOCATE"), 0)
         # A third of the rows are on the right node already.

@@ -28,7 +28,7 @@ set(checksum _ZN5stele8ChecksumESt4spanIKSt4byteLm18446744073709551615EE)  # ste
 stele_fuzz(segment USES segment LINK LINKER:--wrap=${checksum})
 target_compile_definitions(segment_target PRIVATE STELE_CHECKSUM_SYMBOL="${checksum}")
 
-# From its sources, since the server's layer would bring the whole engine into the fuzzer's build.
+# From their sources, since the server's layer would bring the whole engine into the fuzzer's build.
 find_package(simdjson REQUIRED)
 stele_fuzz(mysql USES base)
 set(parser server/mysql/packets.cc server/mysql/prepared_statements.cc server/mysql/requests.cc
@@ -36,3 +36,8 @@ set(parser server/mysql/packets.cc server/mysql/prepared_statements.cc server/my
 list(TRANSFORM parser PREPEND ${PROJECT_SOURCE_DIR}/libexec/)
 target_sources(mysql_target PRIVATE ${parser})
 target_link_libraries(mysql_target PUBLIC simdjson::simdjson)
+
+stele_fuzz(http USES base)
+set(parser http_wire.cc delimited_text.cc)
+list(TRANSFORM parser PREPEND ${PROJECT_SOURCE_DIR}/libexec/server/http/)
+target_sources(http_target PRIVATE ${parser})

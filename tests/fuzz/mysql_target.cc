@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "libexec/server/mysql/prepared_statements.h"
+#include "tests/fuzz/recorded_client.h"
 #include "tests/fuzz/target.h"
 
 namespace stele {
@@ -11,23 +12,6 @@ using namespace mysql;
 using namespace std::string_literals;
 
 constexpr size_t kMaxBytes = 1 << 20;
-
-class RecordedClient final : public Transport {
- public:
-  explicit RecordedClient(std::string_view bytes) : rest_(bytes) {}
-
-  // In uneven parts, as a network would.
-  size_t Receive(std::span<char> buffer, bool /*is_idle*/) override {
-    if (rest_.empty()) throw Disconnected();
-    const size_t size = rest_.copy(buffer.data(), std::min(buffer.size(), rest_.size() % 61 + 1));
-    rest_.remove_prefix(size);
-    return size;
-  }
-  void Send(std::string_view /*bytes*/) override {}
-
- private:
-  std::string_view rest_;
-};
 
 void ReadCommand(PayloadReader in, uint32_t capabilities, PreparedStatements& prepared) {
   switch (static_cast<CommandCode>(in.Integer(1))) {

@@ -32,7 +32,8 @@ class ConnectionsTest(ServedCase):
         own.rollback()
         self.assertEqual(value(own, COUNT), 2)
         for count, ending in enumerate(
-                ["COMMIT", "CREATE TABLE u (k INT)", "CREATE USER u", "BEGIN", "SET autocommit = 1"], 2):
+                ["COMMIT", "CREATE TABLE u (k INT)", "CREATE USER u", "BEGIN",
+                 "SET autocommit = 1"], 2):
             run(own, f"INSERT INTO t VALUES ({count + 10}, 0)")
             self.assertEqual(value(self.root, COUNT), count)
             run(own, ending)
@@ -90,11 +91,13 @@ class ConnectionsTest(ServedCase):
         run(own, "SET NAMES utf8mb4 COLLATE utf8mb4_general_ci")
         for _ in range(2):
             self.assertEqual(rows(own, "SHOW WARNINGS"), [
-                ("Warning", 1105, "collation_connection is utf8mb4_bin here, and not utf8mb4_general_ci")])
+                ("Warning", 1105,
+                 "collation_connection is utf8mb4_bin here, and not utf8mb4_general_ci")])
 
     def test_listings_take_conditions(self) -> None:
         for sql, first in {
-            "SHOW VARIABLES WHERE Variable_name IN ('wait_timeout', 'x')": ("wait_timeout", "28800"),
+            "SHOW VARIABLES WHERE Variable_name IN ('wait_timeout', 'x')":
+                ("wait_timeout", "28800"),
             "SHOW GLOBAL VARIABLES LIKE 'PLAN\\_N%'": ("plan_nodes", "1"),
             "SHOW STATUS LIKE 'Threads_connected'": ("Threads_connected", "1"),
             "SHOW COLLATION WHERE Charset = 'utf8mb4'": ("utf8mb4_bin", "utf8mb4"),

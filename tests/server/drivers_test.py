@@ -46,7 +46,8 @@ class DriversTest(ServedCase):
         warnings.simplefilter("error", sqlalchemy.exc.SAWarning)
         schema = sqlalchemy.MetaData()
         schema.reflect(engine, views=True, only=["orders", "sums", "names", "notes"])
-        found = {name: [f"{c.name} {c.type}{'?' * c.nullable}{'!' * c.primary_key}" for c in table.c]
+        found = {name: [f"{c.name} {c.type}{'?' * c.nullable}{'!' * c.primary_key}"
+                        for c in table.c]
                  for name, table in schema.tables.items()}
         self.assertEqual(found, {
             "orders": ["id BIGINT!", "day DATE!", "note TEXT?", "paid BOOLEAN?",

@@ -89,7 +89,8 @@ class GrantsTest(ServedCase):
 
     def test_no_path_leads_to_another_database(self) -> None:
         self.serve_two_databases()
-        run(self.root, "CREATE VIEW shop.over AS SELECT * FROM t", "CREATE STREAM shop.z ON TABLE t",
+        run(self.root, "CREATE VIEW shop.over AS SELECT * FROM t",
+            "CREATE STREAM shop.z ON TABLE t",
             "CREATE MATERIALIZED VIEW other REFRESH MANUAL AS SELECT sum(v * k) s FROM shop.t")
         ann = self.user("ann", "ADMIN ON shop.*")
         run(ann, "USE shop")
@@ -176,9 +177,11 @@ class GrantsTest(ServedCase):
         for path in outside, "../files2.csv", "../missing", "link.csv", "*.csv", "up/files2.csv":
             self.fails(1227, self.root, f"FROM read_csv('{path}')")
         for path in ".*/files2.csv", "{..,x}/files2.csv":
-            self.assertIn("no regular file", self.fails(1105, self.root, f"FROM read_csv('{path}')"))
+            self.assertIn("no regular file",
+                          self.fails(1105, self.root, f"FROM read_csv('{path}')"))
         self.fails(1227, self.root, "SELECT * FROM v")
-        self.assertIn("--files", self.fails(1105, self.root, "REFRESH MATERIALIZED VIEW m COMPLETE"))
+        self.assertIn("--files",
+                      self.fails(1105, self.root, "REFRESH MATERIALIZED VIEW m COMPLETE"))
         self.fails(1227, self.user("ann", "ADMIN ON main.*"), "FROM read_csv('in.csv')")
 
 

@@ -135,7 +135,8 @@ class ProtocolTest(ServedCase):
         for size in piece - len("\3SELECT length('')"), piece + 9:
             self.assertEqual(value(self.root, f"SELECT length('{'x' * size}')"), size)
         for size in piece - 4, piece + 9:  # The first fills a piece, with its length in front.
-            text = value(self.root, f"SELECT concat(repeat('ab', {size // 2}), repeat('c', {size % 2}))")
+            text = value(self.root,
+                         f"SELECT concat(repeat('ab', {size // 2}), repeat('c', {size % 2}))")
             self.assertTrue(text == "ab" * (size // 2) + "c" * (size % 2))
 
     def test_a_bad_packet_costs_one_connection(self) -> None:

@@ -148,7 +148,7 @@ class HttpConnection::Exchange {
   bool stays_open_ = false;
 };
 
-void HttpConnection::Serve(HttpRoutes& routes, const mysql::TlsContext& tls) {
+void HttpConnection::Serve(HttpRoutes& routes, const TlsContext& tls) {
   const CancellationScope scope(&cancellation_);
   socket_.SetTimeouts(/*idle=*/std::chrono::days(365), kWriteTimeout);  // deadline_ is sooner.
   try {
@@ -156,7 +156,7 @@ void HttpConnection::Serve(HttpRoutes& routes, const mysql::TlsContext& tls) {
     for (HttpWire wire(socket_); Exchange(*this, wire, routes, tls != nullptr).Run();) {
     }
     Linger();
-  } catch (const mysql::Disconnected&) {
+  } catch (const Disconnected&) {
   } catch (const std::bad_alloc&) {
   }
   socket_.Shut();

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "libexec/server/http/http_routes.h"
-#include "libexec/server/mysql/socket.h"
+#include "libexec/server/socket.h"
 #include "libstore/base/cancellation_scope.h"
 
 namespace stele {
@@ -19,7 +19,7 @@ class HttpConnection {
       : descriptor_(descriptor), socket_(descriptor, traffic_) {}
 
   // Answers requests until the client leaves, errs or is cancelled. `tls` may be null.
-  void Serve(HttpRoutes& routes, const mysql::TlsContext& tls);
+  void Serve(HttpRoutes& routes, const TlsContext& tls);
   // In place of Serve; it does not block. REQUIRES: the port has no TLS.
   void TurnAway(const std::string& reason);
 
@@ -33,7 +33,7 @@ class HttpConnection {
 
   const int descriptor_;
   ServerMetrics traffic_;  // Apart from the MySQL port's.
-  mysql::Socket socket_;
+  Socket socket_;
   Cancellation cancellation_;
   std::atomic<Clock::time_point> deadline_{Clock::time_point::max()};
 };

@@ -20,7 +20,7 @@ HttpListener::HttpListener(const ServerContext& server, const Upkeep& upkeep)
     : routes_(server, upkeep),
       tls_(server.options.tls_certificate.empty()
                ? nullptr
-               : mysql::LoadTlsContext(server.options.tls_certificate, server.options.tls_key)),
+               : LoadTlsContext(server.options.tls_certificate, server.options.tls_key)),
       descriptor_(
           ListenOn(SocketAddress::Resolve(server.options.address, server.options.http_port))),
       port_(PortOf(descriptor_)),

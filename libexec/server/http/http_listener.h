@@ -32,7 +32,7 @@ class HttpListener {
   void Accept();
 
   HttpRoutes routes_;
-  const mysql::TlsContext tls_;
+  const TlsContext tls_;
   const int descriptor_;
   const uint16_t port_;
   std::atomic<bool> is_stopping_{false};

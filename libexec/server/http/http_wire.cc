@@ -36,7 +36,7 @@ std::string_view HttpWire::ReadLine(size_t& room) {
     buffer_.erase(0, std::exchange(taken_, 0));
     char block[kReceiveBytes];
     const size_t searched = buffer_.size();
-    buffer_.append(block, transport_.Receive(block, /*is_idle=*/true));
+    buffer_.append(block, stream_.Receive(block, /*is_idle=*/true));
     end = buffer_.find('\n', searched);
   }
   if (end - taken_ >= room) {
@@ -106,7 +106,7 @@ void HttpWire::StartChunk() {
 }
 
 size_t HttpWire::ReadSome(std::span<char> target) {
-  if (taken_ == buffer_.size()) return transport_.Receive(target, /*is_idle=*/true);
+  if (taken_ == buffer_.size()) return stream_.Receive(target, /*is_idle=*/true);
   const size_t count = buffer_.copy(target.data(), target.size(), taken_);
   taken_ += count;
   return count;
@@ -116,7 +116,7 @@ size_t HttpWire::ReadBody(std::span<char> target) {
   if (failure_) throw Error(*failure_);
   size_t filled = 0;
   try {
-    if (std::exchange(awaits_continue_, false)) transport_.Send("HTTP/1.1 100 Continue\r\n\r\n");
+    if (std::exchange(awaits_continue_, false)) stream_.Send("HTTP/1.1 100 Continue\r\n\r\n");
     while (filled < target.size() && !has_read_body()) {
       ThrowIfCancelled();
       if (left_ == 0) {
@@ -129,7 +129,7 @@ size_t HttpWire::ReadBody(std::span<char> target) {
       left_ -= count;
     }
     return filled;
-  } catch (const mysql::Disconnected&) {
+  } catch (const Disconnected&) {
     failure_ = Error(ErrorCode::kBadInput,
                      fmt::format("the body is cut off after {} bytes", announced_ - left_));
   } catch (const Error& error) {

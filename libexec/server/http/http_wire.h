@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "libexec/server/client_stream.h"
 #include "libexec/server/http/http_message.h"
-#include "libexec/server/mysql/packets.h"
 #include "libstore/base/error.h"
 
 namespace stele {
@@ -24,7 +24,7 @@ class HttpWire {
     HttpHeaders headers;
   };
 
-  explicit HttpWire(mysql::Transport& transport) : transport_(transport) {}
+  explicit HttpWire(ClientStream& stream) : stream_(stream) {}
 
   // Throws Disconnected, or an Error after which the connection is of no use.
   // REQUIRES: the last body was read.
@@ -44,7 +44,7 @@ class HttpWire {
   size_t ReadSome(std::span<char> target);
   void CountBody(uint64_t bytes);
 
-  mysql::Transport& transport_;
+  ClientStream& stream_;
   std::string buffer_;
   size_t taken_ = 0;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "libexec/server/mysql/socket.h"
 #include "libexec/server/server_context.h"
+#include "libexec/server/socket.h"
 
 namespace stele::mysql {
 

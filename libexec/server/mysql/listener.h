@@ -5,8 +5,8 @@
 #include <list>
 #include <thread>
 
-#include "libexec/server/mysql/socket.h"
 #include "libexec/server/server_context.h"
+#include "libexec/server/socket.h"
 
 namespace stele::mysql {
 

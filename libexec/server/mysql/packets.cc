@@ -66,7 +66,7 @@ void PacketChannel::Take(char* to, size_t size, bool is_command, bool is_idle) {
   for (; size > 0; is_idle = false) {
     if (unread_.empty()) {
       const size_t room = is_command ? sizeof ahead_ : std::min(size, sizeof ahead_);
-      unread_ = {ahead_, transport_.Receive({ahead_, room}, is_idle)};
+      unread_ = {ahead_, stream_.Receive({ahead_, room}, is_idle)};
     }
     const size_t taken = unread_.copy(to, size);
     unread_.remove_prefix(taken);
@@ -95,7 +95,7 @@ void PacketChannel::SendInPieces() {
   for (size_t size = kMaxPieceBytes; size == kMaxPieceBytes; header += size) {
     size = std::min(out_.size() - header - kHeaderBytes, kMaxPieceBytes);
     WriteHeader(size, sequence_++, out_.data() + header);
-    transport_.Send(std::string_view(out_).substr(sent, header + kHeaderBytes + size - sent));
+    stream_.Send(std::string_view(out_).substr(sent, header + kHeaderBytes + size - sent));
     sent = header + size;
   }
   Empty(out_);
@@ -103,7 +103,7 @@ void PacketChannel::SendInPieces() {
 
 void PacketChannel::Flush() {
   if (ended_bytes_ == 0) return;
-  transport_.Send({out_.data(), std::exchange(ended_bytes_, 0)});
+  stream_.Send({out_.data(), std::exchange(ended_bytes_, 0)});
   Empty(out_);
 }
 

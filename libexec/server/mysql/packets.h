@@ -6,29 +6,20 @@
 #include <string>
 #include <string_view>
 
+#include "libexec/server/client_stream.h"
+
 // Packets, and the fields in them. Integers are little-endian.
 namespace stele::mysql {
-
-// Thrown by a Transport. Nothing more can be said to the client.
-struct Disconnected {};
-
-class Transport {
- public:
-  virtual ~Transport() = default;
-  // At least one byte. `is_idle` says that the client owes none, as between commands.
-  virtual size_t Receive(std::span<char> buffer, bool is_idle) = 0;
-  virtual void Send(std::string_view bytes) = 0;
-};
 
 // Cuts a byte stream into numbered packets, and joins and splits those of 16 MB or more.
 class PacketChannel {
  public:
-  explicit PacketChannel(Transport& transport) : transport_(transport) {}
+  explicit PacketChannel(ClientStream& stream) : stream_(stream) {}
 
   // Both send what was written first, and return a payload that lasts until the next read. They
   // throw Error for a packet that is too large or out of order, after which none can be read.
   std::string_view ReadCommand(size_t max_bytes);
-  // Takes nothing beyond this packet from the transport, so that TLS can begin after it.
+  // Takes nothing beyond this packet from the stream, so that TLS can begin after it.
   std::string_view ReadAnswer(size_t max_bytes);
 
   // Append the payload to the result, and then call EndPacket. An unended one is dropped.
@@ -42,7 +33,7 @@ class PacketChannel {
   void Take(char* to, size_t size, bool is_command, bool is_idle);
   void SendInPieces();
 
-  Transport& transport_;
+  ClientStream& stream_;
   uint8_t sequence_ = 0;
   char ahead_[16 << 10];
   std::string_view unread_;  // In ahead_.

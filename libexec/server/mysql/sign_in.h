@@ -3,7 +3,7 @@
 #include <string>
 
 #include "libexec/server/mysql/requests.h"
-#include "libexec/server/mysql/socket.h"
+#include "libexec/server/socket.h"
 #include "libstore/table/store.h"
 
 namespace stele::mysql {

@@ -1,4 +1,4 @@
-#include "libexec/server/mysql/socket.h"
+#include "libexec/server/socket.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -11,7 +11,7 @@
 
 #include "libstore/base/error.h"
 
-namespace stele::mysql {
+namespace stele {
 namespace {
 
 constexpr std::chrono::seconds kReadTimeout{30};  // Inside a packet.
@@ -93,4 +93,4 @@ void Socket::ShutReading() { shutdown(descriptor_, SHUT_RD); }
 
 void Socket::Shut() { shutdown(descriptor_, SHUT_RDWR); }
 
-}  // namespace stele::mysql
+}  // namespace stele

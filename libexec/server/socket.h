@@ -5,13 +5,13 @@
 #include <memory>
 #include <string>
 
+#include "libexec/server/client_stream.h"
 #include "libexec/server/metrics.h"
-#include "libexec/server/mysql/packets.h"
 
 struct ssl_st;
 struct ssl_ctx_st;
 
-namespace stele::mysql {
+namespace stele {
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
@@ -20,7 +20,7 @@ TlsContext LoadTlsContext(const std::string& certificate, const std::string& key
 
 // A client's socket. One thread does its blocking calls, which have no timeouts of their own and so
 // cost one system call each; another one watches, and shuts it when a call is overdue.
-class Socket final : public Transport {
+class Socket final : public ClientStream {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -54,4 +54,4 @@ class Socket final : public Transport {
   std::atomic<Clock::time_point> sending_since_{Clock::time_point::max()};
 };
 
-}  // namespace stele::mysql
+}  // namespace stele
