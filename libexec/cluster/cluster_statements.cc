@@ -1,6 +1,7 @@
 #include "libexec/cluster/cluster_statements.h"
 
 #include "libexec/cluster/cluster_listings.h"
+#include "libexec/cluster/leader.h"
 #include "libexec/cluster/replicas/replica_keeper.h"
 #include "libexec/plan/binder/binder.h"
 #include "libexec/plan/binder/caller.h"
@@ -41,7 +42,7 @@ void SetDecommissioned(const Peers& peers, TokenStream& in, bool is_decommission
     names.push_back(in.ExpectString("a backend's id or HOST:PORT, in quotes"));
   } while (in.Accept(","));
   ExpectEnd(in);
-  peers.writer.ChangeCluster([&](const CatalogState&, CatalogEdit& cluster) {
+  peers.writer.ChangeCluster([&](const CatalogState& records, CatalogEdit& cluster) {
     for (const std::string& name : names) {
       wire::Member member = FindBackend(ListMembers(cluster), name);
       member.set_is_decommissioned(is_decommissioned);
@@ -51,7 +52,7 @@ void SetDecommissioned(const Peers& peers, TokenStream& in, bool is_decommission
     const auto left = std::ranges::count_if(ListMembers(cluster), TakesReplicas);
     uint32_t needed = 1;
     for (const wire::Placement& table : ListPlacements(cluster)) {
-      needed = std::max(needed, table.copies());
+      if (!IsDropped(records, table)) needed = std::max(needed, table.copies());
     }
     if (left < needed) {
       Fail(ErrorCode::kInvalid,

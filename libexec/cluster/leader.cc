@@ -12,20 +12,27 @@ constexpr std::chrono::minutes kPauseBetweenCompactions{1};
 void RearrangeTables(const CatalogState& records, CatalogEdit& cluster,
                      const std::vector<BackendState>& backends) {
   std::vector<wire::Placement> tables;
+  const auto takers =
+      static_cast<uint32_t>(std::ranges::count_if(ListMembers(cluster), TakesReplicas));
   for (wire::Placement& table : ListPlacements(cluster)) {
-    // A dropped table has files for as long as it can be recovered, or is read.
-    if (records.Get(TableRecord::Key(table.table_id())) ||
-        HasDataFiles(cluster, table.table_id())) {
-      tables.push_back(std::move(table));
-    } else {
-      DeletePlacement(cluster, table.table_id());
+    if (IsDropped(records, table)) {
+      if (!HasDataFiles(cluster, table.table_id())) {
+        DeletePlacement(cluster, table.table_id());
+        continue;
+      }
+      table.set_copies(std::min(table.copies(), takers));
     }
+    tables.push_back(std::move(table));
   }
   Rearrange(UnitsOf(records, tables), backends);
   for (const wire::Placement& table : tables) PutPlacement(cluster, table);
 }
 
 }  // namespace
+
+bool IsDropped(const CatalogState& records, const wire::Placement& table) {
+  return !records.Get(TableRecord::Key(table.table_id()));
+}
 
 std::vector<PlacementUnit> UnitsOf(const CatalogState& records,
                                    std::vector<wire::Placement>& tables) {

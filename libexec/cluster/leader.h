@@ -9,6 +9,9 @@
 
 namespace stele {
 
+// A dropped table keeps its place for as long as it can be recovered, or is read.
+bool IsDropped(const CatalogState& records, const wire::Placement& table);
+
 // What only the elected node does: it moves and repairs replicas, and keeps etcd small.
 // One thread drives it.
 class Leader {

@@ -110,7 +110,7 @@ class RunningNode final : public ClusterNode {
 
   std::vector<std::vector<NodeId>> CurrentReplicas(const TableSnapshot& table) const override {
     const auto placement = FindPlacement(*log_.Known().cluster, table.id());
-    if (!placement) Fail(ErrorCode::kIo, "table {} has been dropped", table.name().ToString());
+    if (!placement) return {};  // It was empty, and has been dropped since.
     const std::shared_ptr<const Roll> roll = membership_.LastRoll();
     std::vector<std::vector<NodeId>> replicas;
     for (const wire::Bucket& bucket : placement->buckets()) {

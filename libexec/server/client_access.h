@@ -26,7 +26,7 @@ class ClientAccess final : public Caller {
   // On a database, or on kEveryDatabase.
   bool Has(Privilege privilege, const std::string& database) const;
   void Require(Privilege privilege, const std::string& database) const;
-  bool is_admin() const { return Has(Privilege::kAdmin, std::string(kEveryDatabase)); }
+  bool is_admin() const override { return Has(Privilege::kAdmin, std::string(kEveryDatabase)); }
 
   const std::string& user() const override { return user_; }
   uint32_t connection_id() const override { return connection_id_; }

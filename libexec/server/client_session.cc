@@ -132,6 +132,7 @@ class ClientSession::Runner {
     }
     const Activity::Statement running(client.activity, statement.sql,
                                       client.settings.digest().query_timeout);
+    client.transactions.MoveOn();
     BindContext scope = WithOneSnapshot(client.session.scope());
     scope.now_micros = StatementClock::Now();
     ParseOptions options = ParseOptionsOf(scope.variables);
@@ -218,6 +219,7 @@ class ClientSession::Runner {
       if (settings.select_limit) LimitRows(*query->query, *settings.select_limit);
       if (settings.profile) return Profile(statement, *query, context);
     } else {
+      client.transactions.MoveOn();
       may_have_moved_ = true;
     }
     return std::nullopt;

@@ -6,13 +6,16 @@
 
 namespace stele {
 
+void ClientTransactions::MoveOn() {
+  const bool reads_committed = next_read_committed.value_or(settings_.read_committed);
+  if (reads_committed && transaction_.get() != nullptr && !has_written_ && !is_writing_) Begin();
+}
+
 void ClientTransactions::BeforeReading() {
   has_begun_ = true;
-  const bool begins = !transaction_.is_open() && !settings_.autocommit;
-  const bool moves_on = next_read_committed.value_or(settings_.read_committed) &&
-                        transaction_.get() != nullptr && !has_written_ && !is_writing_;
-  if (begins || moves_on) transaction_.Begin(store_, {"", std::string(kClientSource)});
-  is_implicit_ |= begins;
+  if (transaction_.is_open() || settings_.autocommit) return MoveOn();
+  Begin();
+  is_implicit_ = true;
 }
 
 void ClientTransactions::BeforeWriting() {
@@ -26,6 +29,8 @@ void ClientTransactions::BeforeChangingAlone() {
   has_begun_ = true;
   RequireWritable();
   CommitImplicit();
+  MoveOn();
+  is_writing_ = transaction_.is_open();  // As TRUNCATE then is.
 }
 
 bool ClientTransactions::BeforeControl(ast::TransactionControl control) {
@@ -44,6 +49,8 @@ void ClientTransactions::AfterStatement(bool has_failed) {
   is_implicit_ = has_written_ = false;
   if (std::exchange(has_begun_, false)) next_read_only = next_read_committed = std::nullopt;
 }
+
+void ClientTransactions::Begin() { transaction_.Begin(store_, {"", std::string(kClientSource)}); }
 
 void ClientTransactions::RequireWritable() const {
   if (!next_read_only.value_or(settings_.read_only)) return;

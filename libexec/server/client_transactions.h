@@ -21,6 +21,8 @@ class ClientTransactions {
   // Whether a statement that fails before it writes can leave the transaction as it is.
   bool survives_failures() const { return is_implicit_ && !has_written_; }
 
+  // Under READ COMMITTED, takes a transaction that has not written to the latest version.
+  void MoveOn();
   void BeforeReading();
   void BeforeWriting();
   // For what commits by itself. Only a transaction that came from BEGIN stays open.
@@ -30,6 +32,7 @@ class ClientTransactions {
   void AfterStatement(bool has_failed);
 
  private:
+  void Begin();
   void RequireWritable() const;
   void CommitImplicit();
 

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 #include <variant>
 
 #include "libexec/plan/binder/bind_alter_table.h"
 #include "libexec/plan/binder/bind_partitions.h"
+#include "libexec/plan/binder/caller.h"
 #include "libexec/plan/binder/table_properties.h"
 #include "libexec/sql/partition_syntax.h"
 #include "libexec/sql/place.h"
@@ -333,6 +335,11 @@ uint64_t CreateMaterializedView(Transaction& transaction, const NewMaterializedV
   transaction.CreateTable(view.name, view.schema);
   ViewRecord record{view.query_names, CreateStateTables(transaction, view)};
   record.sources = view.sources;
+  if (Caller::Current() != nullptr && !Caller::Current()->is_admin()) {
+    std::set<std::string> databases{view.name.database};
+    for (const TableName& table : view.tables) databases.insert(table.database);
+    record.granted_databases.assign(databases.begin(), databases.end());
+  }
   CatalogTransaction::From(transaction).Change({}, [name = view.name, record](CatalogEdit& edit) {
     edit.Put(ViewRecord::Key(GetTableId(edit, name)), EncodeRecord(record));
   });

@@ -75,6 +75,19 @@ void KeepViewColumns(const TableSchema& view, const std::vector<std::string>& qu
   }
 }
 
+// An ordinary view under it may have been replaced by one that reaches further.
+void RequireGranted(const ViewRecord& record, const ViewQuery& query) {
+  const auto is_granted = [&](const ScanOp* scan) {
+    return std::ranges::count(record.granted_databases, scan->table->name().database) != 0;
+  };
+  if (record.granted_databases.empty() ||
+      (query.files.sources.empty() && std::ranges::all_of(query.scans, is_granted))) {
+    return;
+  }
+  Fail(ErrorCode::kInvalid,
+       "its query now reads files or a database for which its creator's grants were not checked");
+}
+
 ViewQuery BindStoredQuery(const TableSnapshot& view, const BindContext& scope) {
   const CallerScope nobody(nullptr);  // Its creator's grants were checked.
   const TableSchema& schema = view.schema();
@@ -85,6 +98,7 @@ ViewQuery BindStoredQuery(const TableSnapshot& view, const BindContext& scope) {
   const ast::Statement statement = Parse(text);
   ViewQuery query = BindAsViewQuery(text, *std::get<ast::QueryStatement>(statement.body).query,
                                     source.default_database, scope, record.sources);
+  RequireGranted(record, query);
   KeepViewColumns(schema, record.query_names, query.bound);
   if (TrackViewPartitions(schema, query) != schema.partitioning.kind) {
     Fail(ErrorCode::kInvalid, "its tables no longer have the kind of partitions that it has");

@@ -28,7 +28,18 @@ void Cancellation::Request(std::string reason) {
 }
 
 void Cancellation::ThrowIfRequested() const {
-  if (is_requested()) throw Error(ErrorCode::kCancelled, reason_);
+  if (const Cancellation* const requested = FindRequested()) {
+    throw Error(ErrorCode::kCancelled, requested->reason_);
+  }
+}
+
+const Cancellation* Cancellation::FindRequested() const {
+  if (is_requested_.load(std::memory_order_acquire)) return this;
+  for (const Cancellation* other : heeded_) {
+    if (const Cancellation* const requested = other ? other->FindRequested() : nullptr)
+      return requested;
+  }
+  return nullptr;
 }
 
 CancellationScope::CancellationScope(const Cancellation* cancellation)

@@ -9,12 +9,19 @@ namespace stele {
 // Stops one piece of work in a process that runs many. Threads share it freely.
 class Cancellation {
  public:
+  Cancellation() = default;
+  // Is also requested when either of those is. They may be null, and must outlive it.
+  Cancellation(const Cancellation* first, const Cancellation* second) : heeded_{first, second} {}
+
   // The work fails with Error(kCancelled) and the first reason given.
   void Request(std::string reason);
-  bool is_requested() const { return is_requested_.load(std::memory_order_acquire); }
+  bool is_requested() const { return FindRequested() != nullptr; }
   void ThrowIfRequested() const;
 
  private:
+  const Cancellation* FindRequested() const;
+
+  const Cancellation* const heeded_[2] = {};
   std::once_flag once_;
   std::string reason_;
   std::atomic<bool> is_requested_{false};

@@ -44,7 +44,7 @@ STELE_RECORD(ViewPartitionRecord, signature, refreshed_micros, inputs, files_dig
 STELE_FIELDS(FileIdentity, path, size, modified_nanos, inode)
 STELE_FIELDS(ViewSourceRecord, call, directory, columns)
 STELE_RECORD(ViewRecord, query_names, state_tables, linked_offsets, inactive, refreshes, baseline,
-             sources, files)
+             sources, files, granted_databases)
 
 template <>
 std::string EncodeRecord(const ViewLinkRecord& record) {

@@ -60,6 +60,8 @@ struct ViewRecord {
   std::optional<ViewPartitionRecord> baseline = {};
   std::vector<ViewSourceRecord> sources = {};
   std::vector<FileIdentity> files = {};  // That the last refresh read.
+  // All that its query may ever read, if its creator's grants did not cover every database.
+  std::vector<std::string> granted_databases = {};
 
   static std::string Key(uint64_t view_id);
 };

@@ -8,6 +8,11 @@
 #include "libstore/table/table_partitions.h"
 
 namespace stele {
+namespace {
+
+constexpr std::chrono::seconds kRestAfterFailure{30};
+
+}  // namespace
 
 CompactionRounds::CompactionRounds(Store& store, std::vector<TableName> tables,
                                    CompactionOptions options, RoundHooks hooks)
@@ -30,12 +35,20 @@ void CompactionRounds::KeepPartitions() {
 bool CompactionRounds::Merge(const std::atomic<bool>& stop) {
   std::vector<CompactionTask> tasks = compactor_.Plan(tables_);
   if (hooks_.takes) std::erase_if(tasks, std::not_fn(hooks_.takes));
+  const auto now = std::chrono::steady_clock::now();
+  std::erase_if(resting_until_, [&](const auto& tablet) { return tablet.second <= now; });
+  std::erase_if(
+      tasks, [&](const CompactionTask& task) { return resting_until_.contains(task.tablet_id); });
   bool has_merged = false;
   std::span<CompactionTask> rest = tasks;
   for (metrics_.NoteBacklog(rest); !rest.empty() && !stop; metrics_.NoteBacklog(rest)) {
     if (hooks_.on_progress) hooks_.on_progress(tasks.size() - rest.size(), tasks.size());
-    size_t taken = 1;  // After a failure, the others get their own try.
-    Attempt([&] { taken = compactor_.RunSome(rest); });
+    size_t taken = 1;
+    // The failure of several may be the fault of any.
+    if (!Attempt([&] { taken = compactor_.RunSome(rest); }) &&
+        (rest.size() == 1 || !Attempt([&] { compactor_.RunSome(rest.first(1)); }))) {
+      resting_until_[rest[0].tablet_id] = std::chrono::steady_clock::now() + kRestAfterFailure;
+    }
     for (const CompactionTask& task : rest.first(taken)) {
       metrics_.NoteOutcome(task);
       if (task.outcome != CompactionTask::Outcome::kDone) continue;
@@ -52,13 +65,15 @@ void CompactionRounds::Expire(bool purge_history) {
   compactor_.PackChangelogs(tables_);
 }
 
-void CompactionRounds::Attempt(const std::function<void()>& step) {
+bool CompactionRounds::Attempt(const std::function<void()>& step) {
   try {
     step();
+    return true;
   } catch (const Error& error) {
     if (!hooks_.on_failure || error.code() == ErrorCode::kCancelled) throw;
     metrics_.NoteFailure();
     hooks_.on_failure(error);
+    return false;
   }
 }
 

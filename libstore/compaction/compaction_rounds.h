@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "libstore/base/error.h"
@@ -18,7 +20,8 @@ struct RoundHooks {
   // Before each commit's merges.
   std::function<void(size_t tasks_done, size_t tasks)> on_progress = {};
   std::function<void(const CompactionTask& task)> on_merged = {};
-  // With it, one table's or tablet's failure does not keep the others from their turn.
+  // With it, one table's or tablet's failure does not keep the others from their turn, and
+  // a tablet that fails is left alone for a while.
   std::function<void(const Error& error)> on_failure = {};
 };
 
@@ -40,7 +43,8 @@ class CompactionRounds {
   void Expire(bool purge_history = false);
 
   // Runs `step`. An Error but a cancellation is counted, and goes to on_failure if there is one.
-  void Attempt(const std::function<void()>& step);
+  // Returns whether it succeeded.
+  bool Attempt(const std::function<void()>& step);
 
  private:
   Store& store_;
@@ -48,6 +52,7 @@ class CompactionRounds {
   const RoundHooks hooks_;
   Compactor compactor_;
   CompactionMetrics metrics_;
+  std::map<uint64_t, std::chrono::steady_clock::time_point> resting_until_;  // By tablet.
 };
 
 }  // namespace stele

@@ -3,11 +3,13 @@
 import os
 import random
 import re
+import signal
 import socket
 import subprocess
 import tempfile
 import unittest
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -39,6 +41,7 @@ class ClusterTest(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.shift = free_shift()
+        self.lease = "2s"
         self.proxy = self.node(0)
         self.addCleanup(self.cluster, "down")
 
@@ -47,7 +50,7 @@ class ClusterTest(unittest.TestCase):
 
     def cluster(self, *arguments: str) -> None:
         own = {"STELE_CLUSTER": str(self.folder), "STELE_PORT_SHIFT": str(self.shift)}
-        lease = ["--lease", "2s"] if arguments[0] in ("up", "start") else []
+        lease = ["--lease", self.lease] if arguments[0] in ("up", "start") else []
         subprocess.run([ROOT / "scripts/cluster", *arguments, *lease], env=os.environ | own,
                        check=True)
 
@@ -118,6 +121,29 @@ class ClusterTest(unittest.TestCase):
         self.assertAlmostEqual(one_side, 4000, delta=1000)
         both_sides = rows_sent("[shuffle] b ON a.id + 1 = b.id + 1", "SHUFFLE")
         self.assertAlmostEqual(both_sides, 8000, delta=1000)
+
+    def test_a_long_query_ends_with_its_node_and_a_paused_node_holds_none_up(self) -> None:
+        self.lease = "1h"
+        self.cluster("up", "2")
+        self.proxy.sql(create("t", "'replication_num' = '1'"),
+                       "INSERT INTO t SELECT number, number FROM numbers('number' = '30000')")
+        endless = "SELECT max(a.id + b.id + c.id) FROM t a, t b, t c WHERE a.id + b.id <> c.id"
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(self.node(1).sql, "SET distribute_queries = 'always'", endless)
+            eventually("it runs", lambda: any(
+                row["Info"] == endless and row["Time"] >= 1
+                for row in self.node(1).sql("SHOW FULL PROCESSLIST")))
+            self.cluster("kill", "2")
+            self.assertRaisesRegex(SqlError, "backend 2", running.result)
+
+        self.cluster("start", "2")
+        self.node(2).sql("INSERT INTO t SELECT number, 0 FROM numbers('number' = '100')")
+        paused = int((self.folder / "node2.pid").read_text().split()[0])
+        os.kill(paused, signal.SIGSTOP)
+        self.addCleanup(os.kill, paused, signal.SIGCONT)
+        with self.assertRaises(SqlError) as timed_out:
+            self.node(1).sql("SET query_timeout = 1", "SELECT sum(other) FROM t")
+        self.assertEqual(timed_out.exception.args[0], 3024)
 
     def tabletd(self, *options: object) -> subprocess.CompletedProcess[str]:
         command = [BIN / "tabletd", "--db", self.folder / "mover", *map(str, options)]

@@ -168,6 +168,13 @@ TEST_CASE_FIXTURE(OnEtcd, "an image replaces the log, and late nodes read it") {
   CHECK(read.state->Scan(kTestKeys, 9) == one().Read().state->Scan(kTestKeys, 9));
 }
 
+TEST_CASE_FIXTURE(OnEtcd, "a late node reads a log of several pages") {
+  cluster.Stop(2);
+  for (int i = 0; i < 150; ++i) one().Commit(Increment);
+  cluster.Start(2);
+  CHECK(other().Read().state->Get("z") == "150");
+}
+
 TEST_CASE_FIXTURE(OnEtcd, "a node that lost its lease cannot commit under its old lock or term") {
   Hold stale;
   SUBCASE("a lock") { stale = one().LockTable(5, "t"); }

@@ -239,6 +239,35 @@ TEST_CASE_FIXTURE(Nodes, "damaged and missing files are copied again") {
   CHECK(Reads(2, 1));
 }
 
+TEST_CASE_FIXTURE(Nodes, "a table whose only copy is harmed can be mended, or emptied") {
+  Start(1);
+  const auto [name, contents] = *FilesOf(1).begin();
+  const auto replace_file = [path = cluster.DirectoryOf(1) + "/data/" + name](std::string bytes) {
+    WriteFile(path + "x", bytes);
+    fs::rename(path + "x", path);
+  };
+  replace_file(std::string(contents.size(), 'x'));
+  REQUIRE(Settles({{"1 NORMAL", 5}, {"1 BEHIND", 1}}));
+  SUBCASE("a good copy is put back") { replace_file(contents); }
+  SUBCASE("it is emptied, as the manual says") {
+    Sql(1, "ALTER TABLE t SET ('history.ttl_seconds' = '0')");
+    Sql(1, "TRUNCATE TABLE t");
+    Write(1, 1);
+  }
+  CHECK(Settles({{"1 NORMAL", 6}}));
+  CHECK(Reads(1, 1));
+}
+
+TEST_CASE_FIXTURE(Nodes, "a dropped table holds no decommission up, and can be recovered") {
+  Start(2);
+  Sql(1, "DROP TABLE t");
+  Admin(1, "ALTER SYSTEM DECOMMISSION BACKEND '2'");
+  CHECK(Eventually([&] { return Admin(1, "SHOW BACKENDS", {"BackendId"}) == Counts{{"1", 1}}; }));
+  cluster.Stop(2);
+  Sql(1, "RECOVER TABLE t");
+  CHECK(Reads(1, 1));
+}
+
 TEST_CASE_FIXTURE(Nodes, "replication_num can change, and is bounded by the backends") {
   Start(2, "'replication_num' = '1'");
   CHECK(FailureOf([&] { Create("u", "'replication_num' = '3'"); }) ==

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 
 #include "libexec/server/server.h"
@@ -75,6 +76,17 @@ TEST_CASE_FIXTURE(Node, "a server compacts the tablets that are its own, and out
   CHECK(Eventually([&] {
     const std::filesystem::directory_iterator files(directory / "db/data");
     return Rowsets() == 1 && std::distance(begin(files), end(files)) == 1;
+  }));
+}
+
+TEST_CASE_FIXTURE(Node, "a damaged tablet does not keep the others from being compacted") {
+  db.Run("CREATE TABLE u (k INT) DISTRIBUTED BY HASH (k) BUCKETS 4");
+  for (int i = 0; i < 8; ++i) db.Run("INSERT INTO u SELECT number FROM numbers('number' = '99')");
+  const auto file = std::filesystem::directory_iterator(directory / "db/data")->path();
+  std::fstream(file, std::ios::in | std::ios::out).seekp(16) << std::string(64, 'x');
+  compacts = true;
+  CHECK(Eventually([&] {
+    return store->Read()->GetTable({"main", "u"})->Layout().rowsets == 8 + 3;
   }));
 }
 

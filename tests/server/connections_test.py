@@ -76,6 +76,15 @@ class ConnectionsTest(ServedCase):
         for sql in "DELETE FROM t WHERE k = 2", "DROP TABLE t", "CREATE USER u":
             self.fails(1792, own, sql)
 
+    def test_read_committed_lists_the_latest_tables_and_keeps_its_own_truncate(self) -> None:
+        own = self.connect()
+        run(own, "INSERT INTO t VALUES (1, 1)", "SET transaction_isolation = 'READ-COMMITTED'",
+            "BEGIN", COUNT)
+        run(self.root, "CREATE TABLE u (k INT)")
+        self.assertEqual(rows(own, "SHOW TABLES"), [("t",), ("u",)])
+        run(own, "TRUNCATE TABLE t", COUNT, "INSERT INTO t VALUES (2, 2)", "COMMIT")
+        self.assertEqual(rows(self.root, "SELECT * FROM t"), [(2, 2)])
+
     def test_a_setting_takes_only_values_that_are_true(self) -> None:
         own = self.connect()
         run(own, "SET NAMES 'utf8', character_set_results = NULL, time_zone = '+00:00'",

@@ -127,6 +127,16 @@ class GrantsTest(ServedCase):
         run(self.root, "SET enable_profile = 1", "SELECT * FROM t")
         self.assertEqual(rows(ann, "SHOW PROFILELIST"), [])
 
+    def test_a_materialized_view_cannot_be_led_to_another_database(self) -> None:
+        self.serve_two_databases()
+        ann = self.user("ann", "ADMIN ON shop.*", "READ ON hidden.*")
+        run(ann, "USE shop", "CREATE VIEW w AS SELECT k, v FROM t",
+            "CREATE MATERIALIZED VIEW c REFRESH MANUAL AS SELECT k, v FROM w",
+            "CREATE OR REPLACE VIEW w AS SELECT k, v FROM hidden.t")
+        self.assertIn("grants", self.fails(1105, ann, "REFRESH MATERIALIZED VIEW c COMPLETE"))
+        run(ann, "CREATE OR REPLACE VIEW w AS SELECT k, v FROM t",
+            "REFRESH MATERIALIZED VIEW c COMPLETE")
+
     def test_reading_a_stream_does_not_allow_consuming_it(self) -> None:
         self.serve_two_databases()
         ann = self.user("ann", "ADMIN ON shop.*", "READ ON hidden.*")

@@ -9,6 +9,8 @@ constexpr uint32_t kLogFormat = 1;
 // etcd refuses a request of over 1.5 MiB by default.
 constexpr size_t kPartBytes = size_t{1} << 20;
 constexpr size_t kLeastBytesBetweenImages = size_t{4} << 20;
+// Each may have a part's bytes, and a request has little time.
+constexpr size_t kEntriesPerRead = 64;
 const std::string kImagePrefix = "image/";
 
 std::string EntryKey(uint64_t index) { return fmt::format("log/{:016x}", index); }
@@ -105,12 +107,13 @@ LoggedState CatalogLog::Refresh() {
 void CatalogLog::ReadNewEntries() {
   for (bool is_complete = false; !is_complete;) {
     const uint64_t index = Known().index;
-    EtcdTransaction read{.reads = {{EntryKey(index + 1), EntryKey(UINT64_MAX)}}};
+    EtcdTransaction read{.reads = {{EntryKey(index + 1), EntryKey(UINT64_MAX)}},
+                         .most_read = kEntriesPerRead};
     read.conditions.push_back({EntryKey(index), EtcdCondition::kPresent});
     const EtcdResult found = etcd_.Run(read);
     // The newest entry is never erased.
     if (!found.held && found.reads[0].empty() && index != 0) FailLogLost(index);
-    is_complete = true;
+    is_complete = found.reads[0].size() < kEntriesPerRead;
     for (const EtcdValue& entry : found.reads[0]) {
       const LoggedState base = Known();
       const uint64_t next = IndexIn(entry.key);

@@ -54,8 +54,10 @@ api::TxnRequest RequestFor(const EtcdTransaction& transaction, const std::string
     SetKeys(*request.add_success()->mutable_erase(), prefix, range);
   }
   for (const KeyRange& range : transaction.reads) {
-    SetKeys(*request.add_success()->mutable_get(), prefix, range);
-    SetKeys(*request.add_failure()->mutable_get(), prefix, range);
+    for (auto* const branch : {request.add_success(), request.add_failure()}) {
+      SetKeys(*branch->mutable_get(), prefix, range);
+      branch->mutable_get()->set_limit(static_cast<int64_t>(transaction.most_read));
+    }
   }
   return request;
 }

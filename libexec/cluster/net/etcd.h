@@ -34,6 +34,7 @@ struct EtcdTransaction {
   std::vector<EtcdValue> writes = {};
   std::vector<KeyRange> erasures = {};
   std::vector<KeyRange> reads = {};
+  size_t most_read = 0;  // Of each range, from its start; 0 for all.
 };
 
 struct EtcdResult {

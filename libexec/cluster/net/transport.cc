@@ -9,7 +9,9 @@
 #include <map>
 #include <mutex>
 
+#include "libexec/cluster/net/call_watch.h"
 #include "libexec/cluster/net/channels.h"
+#include "libstore/base/cancellation.h"
 #include "net/node.grpc.pb.h"
 
 namespace stele {
@@ -27,8 +29,9 @@ wire::Frame FrameOf(std::string message) {
 
 class OutgoingCall final : public Call {
  public:
-  OutgoingCall(std::shared_ptr<grpc::Channel> channel, const Peer& peer, std::string_view method)
-      : channel_(std::move(channel)), peer_(peer.description) {
+  OutgoingCall(std::shared_ptr<grpc::Channel> channel, const Peer& peer, std::string_view method,
+               CallWatch& watch)
+      : watch_(watch), channel_(std::move(channel)), peer_(peer.description) {
     context_.AddMetadata(kMethodKey, std::string(method));
     context_.AddMetadata(kIdentityKey, peer.identity);
     // The metadata then goes with the first message, so that opening waits for nothing.
@@ -45,9 +48,10 @@ class OutgoingCall final : public Call {
   void Send(std::string message) override {
     const std::lock_guard lock(sending_);
     has_begun_ = true;
-    if (!stream_->Write(FrameOf(std::move(message)))) {
-      Fail(ErrorCode::kIo, "{} cannot be reached, or has ended the call", peer_);
-    }
+    const CallWatch::Wait wait(watch_, *this);
+    if (stream_->Write(FrameOf(std::move(message)))) return;
+    ThrowIfCancelled();
+    Fail(ErrorCode::kIo, "{} cannot be reached, or has ended the call", peer_);
   }
 
   void EndSending() override {
@@ -57,6 +61,7 @@ class OutgoingCall final : public Call {
   }
 
   std::optional<std::string> Receive() override {
+    const CallWatch::Wait wait(watch_, *this);
     if (wire::Frame frame; !status_ && stream_->Read(&frame)) {
       if (frame.error() == 0) return std::move(*frame.mutable_body());
       const uint32_t code = std::min(frame.error() - 1, uint32_t{uint8_t(ErrorCode::kInternal)});
@@ -67,6 +72,7 @@ class OutgoingCall final : public Call {
       status_ = has_begun_ ? stream_->Finish() : grpc::Status::CANCELLED;
     }
     if (status_->ok()) return std::nullopt;
+    ThrowIfCancelled();
     Fail(ErrorCode::kIo, "{} cannot be reached: {}", peer_, status_->error_message());
   }
 
@@ -78,6 +84,7 @@ class OutgoingCall final : public Call {
   bool IsCancelled() const override { return is_cancelled_; }
 
  private:
+  CallWatch& watch_;
   const std::shared_ptr<grpc::Channel> channel_;
   const std::string peer_;
   grpc::ClientContext context_;
@@ -92,10 +99,11 @@ using ServedStream = grpc::ServerReaderWriter<wire::Frame, wire::Frame>;
 
 class IncomingCall final : public Call {
  public:
-  IncomingCall(grpc::ServerContext& context, ServedStream& stream)
-      : context_(context), stream_(stream) {}
+  IncomingCall(grpc::ServerContext& context, ServedStream& stream, CallWatch& watch)
+      : watch_(watch), context_(context), stream_(stream) {}
 
   void Send(std::string message) override {
+    const CallWatch::Wait wait(watch_, *this);
     if (!stream_.Write(FrameOf(std::move(message)))) FailLost();
   }
 
@@ -119,6 +127,7 @@ class IncomingCall final : public Call {
  private:
   [[noreturn]] static void FailLost() { Fail(ErrorCode::kIo, "the calling node has gone"); }
 
+  CallWatch& watch_;
   grpc::ServerContext& context_;
   ServedStream& stream_;
 };
@@ -167,7 +176,7 @@ class Transport::Impl final : public wire::Node::Service {
     }
     const auto handler = handlers.find(MetadataOf(*context, kMethodKey));
     if (handler == handlers.end()) return {grpc::UNIMPLEMENTED, "it runs an older release"};
-    IncomingCall call(*context, *stream);
+    IncomingCall call(*context, *stream, watch);
     try {
       handler->second(call);
     } catch (const Error& error) {
@@ -189,6 +198,7 @@ class Transport::Impl final : public wire::Node::Service {
     return dialled.channel;
   }
 
+  CallWatch watch;
   std::string address;
   // Neither changes once it is started.
   std::string identity;
@@ -228,7 +238,7 @@ void Transport::Start(std::string identity) {
 void Transport::Stop() { impl_->Stop(); }
 
 std::unique_ptr<Call> Transport::Open(const Peer& peer, std::string_view method) {
-  return std::make_unique<OutgoingCall>(impl_->ChannelTo(peer), peer, method);
+  return std::make_unique<OutgoingCall>(impl_->ChannelTo(peer), peer, method, impl_->watch);
 }
 
 }  // namespace stele

@@ -6,6 +6,7 @@
 #include "libexec/cluster/query/fragments.h"
 #include "libexec/cluster/query/plan_bytes.h"
 #include "libexec/cluster/query/run_reports.h"
+#include "libstore/base/cancellation.h"
 
 namespace stele {
 namespace {
@@ -83,8 +84,16 @@ void QueryCalls::Coordinate(const QueryPlan& plan, const TabletAssignment& assig
     part.Reach(rank, start + plan_bytes);
   }
   RunReport own{cluster_.self()};
-  RunFragments(plan, assignment, PlaceOperators(plan, assignment), *part.links, consumer,
-               profile != nullptr ? &own.profile : nullptr);
+  try {
+    const Cancellation either(CancellationScope::Current(), &part.links->cancellation());
+    const CancellationScope scope(&either);
+    RunFragments(plan, assignment, PlaceOperators(plan, assignment), *part.links, consumer,
+                 profile != nullptr ? &own.profile : nullptr);
+  } catch (const Error& error) {
+    ThrowIfCancelled();
+    if (error.code() == ErrorCode::kCancelled) part.links->EventCount();  // Throws the cause.
+    throw;
+  }
   if (profile == nullptr) return;
   own.bytes_sent = part.links->bytes_sent();
   std::vector<RunReport> reports = {std::move(own)};

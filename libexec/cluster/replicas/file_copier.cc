@@ -82,6 +82,10 @@ FileCopier::Verdict FileCopier::Judge(const CatalogEdit& records, CatalogEdit& c
     if (synced >= needed || (!verdict.shortfall.empty() && !verdict.may_improve)) continue;
     verdict.shortfall = fmt::format("{} reached {} of the {} replicas that a write needs{}",
                                     DescribeTarget(added), synced, needed, reasons);
+    if (std::ranges::all_of(bucket.replicas(), &wire::Replica::is_behind) &&
+        alive == static_cast<size_t>(bucket.replicas_size())) {
+      verdict.shortfall += "; if files are lost, see FAILURES in stele-cluster(7)";
+    }
     verdict.may_improve = alive >= needed;
   }
   if (!verdict.unsent.empty() || !verdict.shortfall.empty()) return verdict;

@@ -1,5 +1,6 @@
 #include "libexec/cluster/replicas/replica_keeper.h"
 
+#include "libexec/cluster/net/call_watch.h"
 #include "libexec/cluster/replicas/file_calls.h"
 #include "libstore/base/cancellation.h"
 #include "libstore/catalog/records.h"
@@ -89,6 +90,7 @@ void ReplicaKeeper::MarkCurrent(std::span<const OwnReplica> replicas) {
     const std::vector<wire::DataFile> lacking = Lacking(cluster, own);
     if (BytesOfFiles(lacking) > allowance) return;
     allowance -= BytesOfFiles(lacking);
+    const Impatience impatience;  // Other commits are waiting.
     Copy(lacking);
     replica.set_is_behind(false);
     replica.set_is_new(false);
@@ -163,11 +165,22 @@ void ReplicaKeeper::CatchUp() {
   if (failure) std::rethrow_exception(failure);
 }
 
+// Somebody may have put a good copy in a damaged one's place.
+void ReplicaKeeper::NoteIntact(const std::string& name) {
+  std::unique_lock lock(mutex_);
+  if (damaged_.erase(name) == 0) return;
+  lock.unlock();
+  files_.Reopen(name, /*is_trusted=*/true);
+}
+
 size_t ReplicaKeeper::Verify(const std::vector<wire::DataFile>& files) {
   std::vector<OwnReplica> harmed;
   for (const wire::DataFile& file : files) {
     ThrowIfCancelled();
-    if (local_.IsIntact(file)) continue;
+    if (local_.IsIntact(file)) {
+      NoteIntact(file.name());
+      continue;
+    }
     // It may have been retired or moved since it was listed, or have arrived just now.
     const auto cluster = peers_.log.Refresh().cluster;
     if (!IsInUse(*cluster, file)) continue;

@@ -50,6 +50,7 @@ class ReplicaKeeper {
               const std::function<void(const CatalogState& cluster, const OwnReplica& own,
                                        wire::Replica& replica)>& update);
   void Copy(const std::vector<wire::DataFile>& files);
+  void NoteIntact(const std::string& name);
   size_t Verify(const std::vector<wire::DataFile>& files);
 
   const Peers& peers_;

@@ -24,6 +24,7 @@ class Caller {
   // Whether listings describe tables as MySQL's drivers expect.
   virtual bool wants_mysql_spellings() const = 0;
 
+  virtual bool is_admin() const = 0;  // Of all databases.
   virtual bool MaySee(const std::string& database) const = 0;
   // Each throws unless the statement may read that.
   virtual void CheckTables(const std::string& database) const = 0;

@@ -68,7 +68,7 @@ Upkeep::Upkeep(const std::shared_ptr<Store>& store, const ClusterHooks& cluster)
       cluster_(cluster),
       rounds_(*store, {}, {},
               {.takes = cluster.compacts,
-               .on_failure = [this](const Error& error) { failure_ = failure_.value_or(error); }}),
+               .on_failure = [this](const Error& error) { NoteStepFailure(error); }}),
       compacting_([this] { Repeat("compaction", [this] { return RunRound(); }); }),
       scheduling_([this] {
         std::unique_ptr<Schedules> schedules;
@@ -123,11 +123,17 @@ Upkeep::Duration Upkeep::RunRound() {
     }
     rounds_.Attempt([this] { store_->Collect(); });
   }
-  if (failure_) throw Error(*std::exchange(failure_, std::nullopt));
   if (tidies) seen_version_ = version;
   looked_ = start;
   // Looking through very many tablets in vain takes at most a tenth of a core.
   return std::max<Duration>(kRoundInterval, has_merged ? 0s : 9 * (Clock::now() - start));
+}
+
+// The other tables keep their pace.
+void Upkeep::NoteStepFailure(const Error& error) {
+  if (Clock::now() < quiet_until_) return;
+  quiet_until_ = Clock::now() + kLongestBackOff;
+  LogWarning(fmt::format("compaction failed, and will be tried again: {}", error.what()));
 }
 
 void Upkeep::FollowLeadership(std::unique_ptr<Schedules>& schedules) {

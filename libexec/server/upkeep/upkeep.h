@@ -16,7 +16,7 @@
 namespace stele {
 
 // Does what compactd and mvrefresh --watch do, from construction to destruction. A failure goes to
-// stderr, and the work is tried again, ever more slowly.
+// stderr, and the work is tried again.
 class Upkeep {
  public:
   // Both must outlive it. REQUIRES: the database exists.
@@ -34,6 +34,7 @@ class Upkeep {
   // Runs `step`, and waits for as long as that says, until the end.
   void Repeat(std::string_view job, const std::function<Duration()>& step);
   Duration RunRound();
+  void NoteStepFailure(const Error& error);
   void FollowLeadership(std::unique_ptr<Schedules>& schedules);
   std::shared_ptr<const void> Leadership() const;
 
@@ -45,7 +46,7 @@ class Upkeep {
   // Only compacting_ uses these, but for the metrics.
   CompactionRounds rounds_;
   Hold announced_;
-  std::optional<Error> failure_;  // The round's first.
+  std::chrono::steady_clock::time_point quiet_until_;
   uint64_t seen_version_ = 0;
   std::chrono::steady_clock::time_point looked_;
   std::chrono::steady_clock::time_point tidied_;
