@@ -32,8 +32,8 @@ def free_shift() -> int:
                 continue
 
 
-def create(table: str, properties: str, hashed: str = "id") -> str:
-    return (f"CREATE TABLE {table} (id INT, other INT) DISTRIBUTED BY HASH ({hashed}) BUCKETS 6"
+def create(table: str, properties: str) -> str:
+    return (f"CREATE TABLE {table} (id BIGINT, other INT) DISTRIBUTED BY HASH (id) BUCKETS 6"
             f" PROPERTIES ({properties})")
 
 
