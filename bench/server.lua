@@ -50,7 +50,8 @@ local function summary()
 end
 
 local function reconnect()
-  connection:reconnect()
+  connection:disconnect()
+  connection = sysbench.sql.driver():connect()
 end
 
 function works.mixed()

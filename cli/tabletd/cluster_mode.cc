@@ -32,6 +32,11 @@ bool IsOnLoopback(const std::string& address) {
   return SocketAddress::Resolve(HostOf(address), 0).is_loopback();
 }
 
+bool IsEmptyDatabase(const Snapshot& snapshot) {
+  const std::vector<std::string> databases = snapshot.ListDatabases();
+  return databases.size() == 1 && snapshot.ListTables(databases[0]).empty();
+}
+
 }  // namespace
 
 ClusterMode::ClusterMode(Tool& tool) : tool_(tool) {
@@ -132,6 +137,10 @@ std::unique_ptr<ClusterNode> ClusterMode::Join() const {
 }
 
 void ClusterMode::MoveDatabase(ClusterNode& node) const {
+  if (import_from_ && !IsEmptyDatabase(*node.store()->Read())) {
+    Fail(ErrorCode::kAlreadyExists,
+         "the cluster is not empty; import into a new one, or drop what it has");
+  }
   const BackupResult result =
       import_from_ ? Import(*node.store(), *import_from_) : BackUp(*node.store(), *export_to_);
   tool_.PrintSummary(fmt::format("copied {} files, {}, as version {}",

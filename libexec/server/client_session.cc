@@ -13,6 +13,8 @@
 #include "libexec/session/query.h"
 #include "libexec/session/statement_host.h"
 #include "libexec/session/table_functions.h"
+#include "libexec/sql/own_catalog.h"
+#include "libexec/sql/partition_syntax.h"
 #include "libstore/base/names.h"
 
 namespace stele {
@@ -57,6 +59,21 @@ bool JoinsTransactions(const ast::Statement& statement) {
                            : std::holds_alternative<ast::Modify>(statement.body);
 }
 
+bool SetsReplicasOfPartition(const ast::Statement& statement) {
+  const auto sets = [](const ast::PartitionItem& item) {
+    return std::ranges::any_of(item.properties, [](const ast::Property& property) {
+      return ToLower(property.name.text).starts_with("replication_");
+    });
+  };
+  if (const auto* const alter = std::get_if<ast::AlterTable>(&statement.body)) {
+    return std::ranges::any_of(alter->partition_changes,
+                               [&](const auto& change) { return sets(change->item); });
+  }
+  const auto* const create = std::get_if<ast::CreateTable>(&statement.body);
+  return create != nullptr && create->partition_by &&
+         std::ranges::any_of(create->partition_by->items, sets);
+}
+
 void LimitRows(ast::Query& query, uint64_t rows) {
   if (query.limit != nullptr) return;
   query.limit = std::make_unique<ast::Expression>();
@@ -88,7 +105,11 @@ class ClientSession::Runner {
     activity.SetDatabase(scope.database);
   }
 
-  void Use(const std::string& database) {
+  void Use(std::string database) {
+    if (const size_t dot = database.find('.');
+        dot != database.npos && IsOwnCatalog(database.substr(0, dot))) {
+      database.erase(0, dot + 1);
+    }
     client.access.Refresh(*client.server.store);
     client.access.Require(Privilege::kRead, database);
     if (!IsInformationSchema(database)) client.server.store->Read()->ListTables(database);
@@ -205,6 +226,10 @@ class ClientSession::Runner {
     CheckPlaceholders(statement, host_.placeholders);
     if (client.access.Check(statement, context.scope.database)) {
       latest_.reset();
+      if (client.server.cluster.run_statement && SetsReplicasOfPartition(statement)) {
+        context.warnings.emplace_back(
+            "a partition's number of replicas has no effect; set the table's replication_num");
+      }
       if (JoinsTransactions(statement)) {
         client.transactions.BeforeWriting();
         host_.spares_transaction = false;

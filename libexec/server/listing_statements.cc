@@ -27,6 +27,26 @@ constexpr std::string_view kFilteredShows[] = {
     "SHOW FULL FIELDS", "SHOW FULL TABLES", "SHOW INDEX",  "SHOW INDEXES",
     "SHOW KEYS",        "SHOW SCHEMAS",     "SHOW TABLES"};
 
+// Each query wants the database's name at its end.
+constexpr std::pair<std::string_view, std::string_view> kListingsOfDatabase[] = {
+    {"SHOW TABLE STATUS", ("SELECT table_name `Name`, engine `Engine`, version `Version`, "
+                           "row_format `Row_format`, table_rows `Rows`, "
+                           "avg_row_length `Avg_row_length`, data_length `Data_length`, "
+                           "max_data_length `Max_data_length`, "
+                           "index_length `Index_length`, data_free `Data_free`, auto_increment "
+                           "`Auto_increment`, create_time `Create_time`, "
+                           "update_time `Update_time`, check_time `Check_time`, table_collation "
+                           "`Collation`, checksum `Checksum`, "
+                           "create_options `Create_options`, table_comment `Comment` FROM "
+                           "information_schema.tables WHERE table_schema = ")},
+    {"SHOW TRIGGERS",
+     ("SELECT trigger_name `Trigger`, event_manipulation `Event`, event_object_table `Table`, "
+      "action_statement `Statement`, "
+      "action_timing `Timing` FROM information_schema.triggers WHERE trigger_schema = ")},
+    {"SHOW EVENTS", ("SELECT event_schema `Db`, event_name `Name`, status `Status` FROM "
+                     "information_schema.events WHERE event_schema = ")},
+};
+
 // Keeps a listing, to be queried.
 class KeptListing final : public ResultWriter {
  public:
@@ -198,6 +218,23 @@ Lister AcceptListing(const ServerSource& source) {
     return of_statement(
         "SELECT engine `Engine`, support `Support`, comment `Comment`, transactions "
         "`Transactions`, xa `XA`, savepoints `Savepoints` FROM information_schema.engines");
+  }
+  if (in.Accept("SHOW CATALOGS")) {
+    return of_statement(
+        fmt::format("SELECT 0 `CatalogId`, '{0}' `CatalogName`, '{0}' `Type`, 'Yes' `IsCurrent`",
+                    kCatalogName));
+  }
+  for (const auto& [phrase, sql] : kListingsOfDatabase) {
+    if (!in.Accept(phrase)) continue;
+    const std::string database = in.Accept("FROM") || in.Accept("IN")
+                                     ? in.ExpectName("a database name").text
+                                     : client.session.database();
+    return of_statement(std::string(sql) + QuoteText(database));
+  }
+  if (accept_any({"SHOW PROCEDURE STATUS", "SHOW FUNCTION STATUS"})) {
+    return of_statement(
+        "SELECT routine_schema `Db`, routine_name `Name`, routine_type `Type`, definer `Definer`, "
+        "routine_comment `Comment` FROM information_schema.routines");
   }
   if (!std::ranges::any_of(kFilteredShows, [&](std::string_view show) { return in.At(show); })) {
     return nullptr;

@@ -21,6 +21,26 @@ constexpr Refusal kRefusedTargets[] = {
     {"@", "a user variable"},
 };
 
+// Scripts for Doris, StarRocks and MySQL set these, and no answer depends on them.
+constexpr std::string_view kIgnoredSettings[] = {"batch_size",
+                                                 "chunk_size",
+                                                 "enable_fallback_to_original_planner",
+                                                 "enable_nereids_planner",
+                                                 "enable_pipeline_engine",
+                                                 "enable_query_cache",
+                                                 "enable_spill",
+                                                 "enable_sql_cache",
+                                                 "enable_vectorized_engine",
+                                                 "exec_mem_limit",
+                                                 "group_commit",
+                                                 "parallel_fragment_exec_instance_num",
+                                                 "parallel_pipeline_task_num",
+                                                 "pipeline_dop",
+                                                 "query_mem_limit",
+                                                 "sql_notes",
+                                                 "sql_quote_show_create",
+                                                 "unique_checks"};
+
 void AddAssignment(std::string name, size_t offset, std::string text, Assignments& assignments) {
   auto value = std::make_unique<ast::Expression>();
   value->kind = ast::ExpressionKind::kString;
@@ -75,6 +95,10 @@ std::vector<std::string> Apply(const StatementText& text, const Assignments& ass
   std::vector<std::string> warnings;
   for (const ast::Set::Assignment& assignment : assignments) {
     const std::string& name = assignment.name.text;
+    if (std::ranges::count(kIgnoredSettings, name) != 0) {
+      warnings.push_back(fmt::format("{} has no effect here", name));
+      continue;
+    }
     std::optional<TypedValue> value;
     if (assignment.value) value = BindConstant(text, *assignment.value, scope);
     WithPlace(text, assignment.name.offset, [&] {

@@ -171,14 +171,29 @@ std::shared_ptr<const RowSource> OpenSchemata(const SourceCall& call) {
 }
 
 std::shared_ptr<const RowSource> OpenTables(const SourceCall& call) {
+  // Those after the first two are always NULL.
+  const std::vector<ResultColumn> for_drivers = {TextColumn("ENGINE"),
+                                                 TextColumn("TABLE_COLLATION"),
+                                                 CountColumn("VERSION"),
+                                                 TextColumn("ROW_FORMAT"),
+                                                 CountColumn("AVG_ROW_LENGTH"),
+                                                 CountColumn("MAX_DATA_LENGTH"),
+                                                 CountColumn("INDEX_LENGTH"),
+                                                 CountColumn("DATA_FREE"),
+                                                 CountColumn("AUTO_INCREMENT"),
+                                                 {"CREATE_TIME", DataType::DateTime()},
+                                                 {"UPDATE_TIME", DataType::DateTime()},
+                                                 {"CHECK_TIME", DataType::DateTime()},
+                                                 CountColumn("CHECKSUM"),
+                                                 TextColumn("CREATE_OPTIONS")};
   ResultTable listing = ListingOfTables(
       ForCaller<ResultColumn>({TextColumn("TABLE_TYPE"), CountColumn("TABLE_ROWS"),
                                CountColumn("DATA_LENGTH"), TextColumn("TABLE_COMMENT")},
-                              {TextColumn("ENGINE"), TextColumn("TABLE_COLLATION")}));
+                              for_drivers));
   const auto add = [&](const TableName& name, bool is_stored, std::vector<Value> row) {
-    AddRowOf(name,
-             ForCaller(std::move(row), {TextIf(is_stored, kEngine), TextIf(is_stored, kCollation)}),
-             listing);
+    std::vector<Value> further{TextIf(is_stored, kEngine), TextIf(is_stored, kCollation)};
+    further.resize(for_drivers.size());
+    AddRowOf(name, ForCaller(std::move(row), further), listing);
   };
   ForEachTableAndView(
       call,

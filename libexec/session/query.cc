@@ -1,6 +1,7 @@
 #include "libexec/session/query.h"
 
 #include "libexec/operators/execute.h"
+#include "libexec/session/key_query.h"
 #include "libexec/session/planning.h"
 #include "libexec/session/statements.h"
 #include "libexec/views/tasks/view_notes.h"
@@ -39,6 +40,7 @@ StatementResult AnswerQuery(const QueryPlan& plan, const std::vector<ResultColum
 }
 
 StatementResult Execute(const ast::QueryStatement& statement, const StatementContext& context) {
+  if (auto result = AnswerByKey(*statement.query, context)) return *std::move(result);
   const BoundQuery query = PlanQuery(*statement.query, context);
   return AnswerQuery(query.plan, ResultColumnsOf(query), context.results);
 }

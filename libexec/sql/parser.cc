@@ -6,6 +6,7 @@
 #include "libexec/sql/alter_parser.h"
 #include "libexec/sql/explain_parser.h"
 #include "libexec/sql/index_parser.h"
+#include "libexec/sql/own_catalog.h"
 #include "libexec/sql/query_parser.h"
 #include "libexec/sql/set_parser.h"
 #include "libexec/sql/statistics_parser.h"
@@ -57,7 +58,7 @@ class StatementParser {
     if (in_.Accept("RECOVER")) return ParseRecover();
     if (in_.Accept("SHOW")) return AcceptFunctions() ? ParseShowFunctions() : ParseShow();
     if (in_.Accept("SET")) return ParseSet();
-    if (in_.Accept("USE")) return ast::Use{in_.ExpectName("a database name")};
+    if (in_.Accept("USE")) return ParseUse();
     if (in_.Accept("EXPLAIN")) return ParseExplained(ParseExplainForm(in_));
     if (in_.Accept("TRACE")) return ParseExplained(ParseTraceForm(in_));
     if (in_.Accept("DESCRIBE") || in_.Accept("DESC")) return ParseDescribe();
@@ -317,6 +318,13 @@ class StatementParser {
                                            {"LIMIT", "SHOW ... LIMIT"}};
     in_.RefuseAny(kRefused);
     return show;
+  }
+
+  ast::Use ParseUse() {
+    ast::Identifier name = in_.ExpectName("a database name");
+    if (IsOwnCatalog(name.text) && in_.Accept("."))
+      name = in_.ExpectNameAfterDot("a database name");
+    return {std::move(name)};
   }
 
   Body ParseDescribe() {

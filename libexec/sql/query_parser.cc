@@ -219,6 +219,10 @@ void QueryParser::ParseSelectList(ast::Select& select) {
   if (in_.At("TOP") && in_.kind(1) == TokenKind::kNumber) {
     in_.Refuse(in_.offset(), "TOP", "use LIMIT");
   }
+  // There is no cache of results. Before anything else, the word is a column's name.
+  if (in_.At("SQL_NO_CACHE * FROM") ||
+      (in_.At("SQL_NO_CACHE") && in_.kind(1) == TokenKind::kQuotedName))
+    in_.Take();
   if (in_.Accept("DISTINCT ON (")) {
     select.distinct_on = ParseExpressionList();
     in_.Expect(")");

@@ -166,6 +166,13 @@ class ClusterTest(unittest.TestCase):
         self.assertEqual(self.tabletd(*joining, "--export", self.folder / "out").returncode, 0)
         self.assertEqual(self.local_sql("out", "SELECT sum(id) AS s FROM t"), "s\n45\n")
 
+        warnings = self.proxy.sql(
+            "CREATE TABLE p (k INT NOT NULL) PARTITION BY LIST (k) (PARTITION a VALUES IN (1))",
+            "ALTER TABLE p MODIFY PARTITION (*) SET ('replication_num' = '1')", "SHOW WARNINGS")
+        self.assertIn("no effect", warnings[0]["Message"])
+        again = self.tabletd(*joining, "--import", self.folder / "alone")
+        self.assertIn("the cluster is not empty", again.stderr)
+
         self.proxy.sql("CREATE USER reader", "GRANT read ON main.* TO reader")
         reader = Client(LOOPBACK, self.proxy.mysql_port, 0, user="reader")
         self.assertTrue(reader.sql("SHOW TABLETS FROM t"))

@@ -11,6 +11,19 @@
 namespace stele {
 namespace {
 
+// The scripts' plans are those for one node, which have no exchanges.
+bool ChooseDistribution(Session& session, const SltRecord& record, size_t runs) {
+  const bool shows_plan =
+      record.kind == SltRecord::Kind::kQuery && record.sql.starts_with("EXPLAIN");
+  try {
+    RunQuietly(session, shows_plan ? "SET distribute_queries = 'never'"
+                                   : "SET distribute_queries = 'always'");
+  } catch (const Error&) {
+    if (!session.in_transaction()) throw;  // One that was aborted refuses SET.
+  }
+  return runs == 0;
+}
+
 TEST_CASE("the SQL scripts pass on three nodes") {
   const TestEtcd etcd;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(SQL_SCRIPTS)) {
@@ -19,7 +32,7 @@ TEST_CASE("the SQL scripts pass on three nodes") {
     // An observer reads and writes every file through the network.
     cluster.options.is_observer = entry.path().filename().string().size() % 2 == 0;
     ClusterNode& node = cluster.options.is_observer ? cluster.Start(4) : cluster.node(3);
-    CHECK(RunSltFile(entry.path(), node.store(), {{"SET distribute_queries = 'always'"}}));
+    CHECK(RunSltFile(entry.path(), node.store(), {.prepare = ChooseDistribution}));
   }
 }
 

@@ -35,7 +35,7 @@ std::vector<std::string> FuzzSeeds() {
       "PUT / HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n1\t\"a\t\\N\r\n"
       "GET /health HTTP/1.1\r\n\r\n",
       "PUT / HTTP/1.1\r\ns: <>\r\nl: ||\r\nq: '\r\ne: #\r\nt: 1\r\nk: 1\r\n"
-      "Transfer-Encoding: chunked\r\n\r\n4;x=y\r\nh||1\r\n0d\r\n<> 'a#'''<>||\r\n0\r\nA: b\r\n\r\n",
+      "Transfer-Encoding: chunked\r\n\r\n4;x=y\r\nh||1\r\n0d\r\n<> 'a#'b'<>||\r\n0\r\nA: b\r\n\r\n",
   };
 }
 

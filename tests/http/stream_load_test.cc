@@ -37,6 +37,25 @@ TEST_CASE_FIXTURE(HttpServer, "delimited text follows its headers") {
   CHECK(Has(Message("7,a,7\n"), "has 1 field"));
 }
 
+TEST_CASE_FIXTURE(HttpServer, "a file in another form gets advice in terms of headers") {
+  server.Sql(kKeyed);
+  const Words commas{"column_separator: ,"};
+  CHECK(Message("1,a,2\n") ==
+        "body:1: the row has 1 field, but the load has 3 columns; check the headers "
+        "column_separator (by default a tab), enclose, skip_lines and columns");
+  CHECK(Message("id,name,n\n1,a,2\n", commas).ends_with("send format: csv_with_names"));
+  CHECK(Message("1,a,null\n", commas).ends_with(R"(NULL is written \\N)"));
+  CHECK(Message("1,\xE9,2\n", commas).ends_with("convert the body to UTF-8"));
+  CHECK(Message("\"1\",\"a\",2\n", commas).ends_with("send the header enclose"));
+  CHECK(Message("1,a,2\n2,\"a,b\",2\n", commas).ends_with("send the header enclose"));
+  CHECK(Rows().empty());
+  CHECK(!Has(Load("\xEF\xBB\xBF"
+                  "1\r\n2\r\n",
+                  {"columns: id"}),
+             "Warnings"));
+  CHECK(Rows() == "1\tNULL\t7\n2\tNULL\t7\n");
+}
+
 TEST_CASE_FIXTURE(HttpServer, "a large body loads whole, plain or compressed, in any framing") {
   server.Sql("CREATE TABLE t (id INT, name STRING)");
   std::string body;
@@ -123,7 +142,7 @@ TEST_CASE_FIXTURE(HttpServer, "both loads and the layout page need a password an
   CHECK(Curl({Url("/")}).status == 401);
   CHECK(Has(Curl({"-uroot:", Url("/")}).body, "other.hidden"));
   const std::string page = Curl({"-uann:se:cret", Url("/")}).body;
-  CHECK(Has(page, "main.t"));
+  CHECK(Has(page, ">t<"));
   CHECK(!Has(page, "hidden"));
 }
 

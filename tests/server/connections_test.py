@@ -103,6 +103,19 @@ class ConnectionsTest(ServedCase):
                 ("Warning", 1105,
                  "collation_connection is utf8mb4_bin here, and not utf8mb4_general_ci")])
 
+    def test_what_tools_for_other_systems_send(self) -> None:
+        own = self.connect(database="internal.main")
+        run(own, "USE default_catalog.main", "/*!40101 SET NAMES utf8 */", "/*!999999 nonsense */",
+            "SET exec_mem_limit = 1, group_commit = async_mode")
+        self.assertEqual(len(rows(own, "SHOW WARNINGS")), 2)
+        self.assertEqual(rows(own, "SELECT '/*!1*/', 1 /*! + 2 */ /*!90000 + 4 */ /* /*! */"),
+                         [("/*!1*/", 3)])
+        self.assertEqual(rows(own, "SHOW TABLE STATUS FROM main LIKE 't'")[0][:5],
+                         ("t", "OLAP", None, None, 0))
+        self.assertEqual(rows(own, "SHOW CATALOGS")[0][1], "internal")
+        for listing in "TRIGGERS", "EVENTS FROM main", "FUNCTION STATUS WHERE Db = 'main'":
+            self.assertEqual(rows(own, f"SHOW {listing}"), [])
+
     def test_listings_take_conditions(self) -> None:
         for sql, first in {
             "SHOW VARIABLES WHERE Variable_name IN ('wait_timeout', 'x')":

@@ -1,6 +1,9 @@
 #include "libexec/cluster/replicas/file_calls.h"
 
 #include "libstore/base/cancellation.h"
+#include "libstore/base/names.h"
+#include "libstore/catalog/definitions.h"
+#include "libstore/catalog/records.h"
 
 namespace stele {
 namespace {
@@ -25,6 +28,16 @@ void ReceivePieces(Call& call, uint64_t bytes,
     take(std::as_bytes(std::span(piece)));
     bytes -= piece.size();
   }
+}
+
+std::string DescribeTable(const CatalogState& records, uint64_t table_id) {
+  for (const std::string& database : ListDatabases(records)) {
+    for (const auto& [key, value] : records.Scan(NameRecord::Of(database), CatalogState::kAll)) {
+      if (DecodeRecord<NameRecord>(value).table_id != table_id) continue;
+      return "table " + QuoteForMessage(TableName{database, NameRecord::NameIn(key)}.ToString());
+    }
+  }
+  return "a dropped table";
 }
 
 }  // namespace
@@ -114,8 +127,8 @@ void TryHoldersOf(const Peers& peers, const wire::DataFile& file,
       failures += fmt::format("; {}", error.what());
     }
   }
-  Fail(ErrorCode::kIo, "no other node can give {}, of bucket {} of the table with id {}{}",
-       file.name(), file.bucket(), file.table_id(), failures);
+  Fail(ErrorCode::kIo, "no other node can give {}, of bucket {} of {}{}", file.name(),
+       file.bucket(), DescribeTable(*peers.log.Known().records, file.table_id()), failures);
 }
 
 wire::DiskUse AskDiskUse(const Peers& peers, NodeId node) {

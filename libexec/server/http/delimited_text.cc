@@ -48,7 +48,7 @@ class CsvRewriter final : public RewrittenSource {
       Fail(ErrorCode::kBadInput, "{}:{}: the field that starts {} is enclosed, but never closed",
            name(), rows_ + 1, QuoteForMessage(field_));
     }
-    EndRow(out);
+    if (has_row()) EndRow(out);
     return false;
   }
 
@@ -143,9 +143,11 @@ class CsvRewriter final : public RewrittenSource {
     out.append(text).push_back('"');
   }
 
+  bool has_row() const { return fields_ != 0 || was_enclosed_ || !field_.empty(); }
+
   // A line that is skipped stays as a blank one, so that messages count it.
   void EndRow(std::string& out) {
-    if (fields_ != 0 || was_enclosed_ || !field_.empty()) EndField(out);
+    if (has_row()) EndField(out);
     out += '\n';
     ++rows_;
     fields_ = 0;

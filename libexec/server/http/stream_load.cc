@@ -6,6 +6,7 @@
 #include "libexec/formats/json_array.h"
 #include "libexec/formats/json_text.h"
 #include "libexec/load/reject_log.h"
+#include "libexec/server/http/header_terms.h"
 #include "libexec/server/http/stream_load_headers.h"
 #include "libstore/base/error.h"
 #include "libstore/catalog/catalog.h"
@@ -18,29 +19,6 @@ using Clock = std::chrono::steady_clock;
 constexpr std::string_view kSuccess = "Success";
 constexpr std::string_view kLabelTaken = "Label Already Exists";
 constexpr std::string_view kFail = "Fail";
-
-void ReplaceAll(std::string& text, std::string_view old, std::string_view replacement) {
-  for (size_t at = 0; (at = text.find(old, at)) != text.npos; at += replacement.size()) {
-    text.replace(at, old.size(), replacement);
-  }
-}
-
-// The loader speaks of loadtool's options. Some are headers here, and advice to pass others goes.
-std::string InHeaderTerms(std::string message) {
-  constexpr std::pair<std::string_view, std::string_view> kTerms[] = {
-      {"--columns", "columns"},
-      {"--where", "where"},
-      {"--separator", "column_separator"},
-      {"--skip-lines", "skip_lines"},
-      {"--max-filter-ratio", "max_filter_ratio"},
-      {"--merge-condition", "merge_condition"},
-      {"put quotes around", "enclose"},
-  };
-  for (const auto& [option, header] : kTerms) ReplaceAll(message, option, header);
-  const size_t advice = message.find("pass --");
-  const size_t clause = advice == message.npos ? advice : message.find_last_of(",;", advice);
-  return message.substr(0, clause);
-}
 
 // Counts the bytes as the client sent them, and the time that they took to come.
 class MeteredBody final : public ByteSource {
@@ -166,9 +144,10 @@ class StreamLoader {
   }
 
   std::string Explained(std::string message) const {
-    if (load_.selects_json) {
-      ReplaceAll(message, "none of the row's keys names a column",
-                 "the row is broken, or json_root and jsonpaths match nothing in it");
+    constexpr std::string_view kNoKey = "none of the row's keys names a column";
+    if (const size_t at = message.find(kNoKey); load_.selects_json && at != message.npos) {
+      message.replace(at, kNoKey.size(),
+                      "the row is broken, or json_root and jsonpaths match nothing in it");
     }
     return InHeaderTerms(std::move(message));
   }

@@ -6,6 +6,7 @@
 #include "libexec/formats/result_table.h"
 #include "libexec/server/client_session.h"
 #include "libexec/server/error_numbers.h"
+#include "libexec/server/executable_comments.h"
 #include "libexec/server/mysql/prepared_statements.h"
 #include "libexec/server/mysql/replies.h"
 #include "libexec/server/mysql/sign_in.h"
@@ -15,7 +16,10 @@
 namespace stele::mysql {
 namespace {
 
-StatementText TextOf(std::string sql) { return {std::move(sql), std::string(kClientSource)}; }
+StatementText TextOf(std::string sql) {
+  OpenExecutableComments(sql);
+  return {std::move(sql), std::string(kClientSource)};
+}
 
 class Connection {
  public:
@@ -118,7 +122,11 @@ class Connection {
   void Query(std::string_view script) {
     if (script.empty()) Fail(ErrorCode::kSyntax, "the query is empty");
     ScriptSplitter splitter{std::string(kClientSource)};
-    splitter.Feed(script);
+    if (script.find("/*!") == script.npos) {  // Spares a copy.
+      splitter.Feed(script);
+    } else {
+      splitter.Feed(TextOf(std::string(script)).sql);
+    }
     splitter.Close();
     std::optional<StatementText> statement = splitter.Next();
     if (!statement) return replies_.Ok();

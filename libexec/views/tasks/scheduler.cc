@@ -91,11 +91,14 @@ class TaskScheduler {
   // Returns how long it may wait.
   milliseconds Advance() {
     const BindContext scope = ScopeOn(database_.Read(), scope_);
-    if (scope.snapshot()->version() != seen_version_ || Now() >= next_look_micros_) Look(scope);
-    const bool awaits_claim = StartRuns(*scope.snapshot());
+    const bool has_changed = scope.snapshot()->version() != seen_version_;
+    // Another process may have made those runs, and if they are due again it is in a new order.
+    if (has_changed && awaits_claim_) pending_.clear();
+    if (has_changed || Now() >= next_look_micros_) Look(scope);
+    awaits_claim_ = StartRuns(*scope.snapshot());
     const auto until_look =
         std::chrono::ceil<milliseconds>(std::chrono::microseconds(next_look_micros_ - Now()));
-    return std::clamp(until_look, milliseconds(0), awaits_claim ? kClaimPoll : kLongestWait);
+    return std::clamp(until_look, milliseconds(0), awaits_claim_ ? kClaimPoll : kLongestWait);
   }
 
   void Reap() {
@@ -264,6 +267,7 @@ class TaskScheduler {
   uint64_t seen_version_ = 0;
   int64_t next_look_micros_ = 0;
   uint64_t turned_away_id_ = 0;
+  bool awaits_claim_ = false;
   std::list<PendingRun> pending_;
   std::set<uint64_t> running_;              // By view id, as is the next.
   std::map<uint64_t, int64_t> held_until_;  // After a setback.
