@@ -41,7 +41,10 @@ void DataFiles::CloseRetired(const CatalogState& state) {
   for (const RetiredRecord& retired : ScanRecords<RetiredRecord>(state, RetiredRecord::All())) {
     for (const FileRecord& file : retired.files) live.erase(file.name);
   }
-  cache_.EraseIf([&](const std::string& key) { return key[0] != ':' && !live.contains(key); });
+  cache_.EraseIf([&](const std::string& key) {
+    const std::string_view file = std::string_view(key).substr(0, key.find(':'));
+    return !file.empty() && !live.contains(file);
+  });
 }
 
 std::shared_ptr<const MappedFile> DataFiles::Map(const FileRecord& file) const {

@@ -21,7 +21,7 @@ class DataFiles {
   std::shared_ptr<const Segment> OpenSegment(const FileRecord& file);
   std::shared_ptr<const DeleteFile> OpenDeleteFile(const FileRecord& file);
 
-  // Also for what is derived from the files, under keys that begin with a colon.
+  // Also for what is derived from a file, under "FILE:what", or from several, under ":what".
   ObjectCache& cache() { return cache_; }
 
   // An open file keeps its disk space, so both of these close it.

@@ -7,6 +7,8 @@
 namespace stele {
 namespace {
 
+constexpr size_t kMostVersions = 6;
+
 size_t CapacityBytes() { return std::min(size_t{256} << 20, MemoryLimit() / 8); }
 
 }  // namespace
@@ -18,7 +20,8 @@ bool ObjectCache::empty() const {
 
 void ObjectCache::Erase(const std::string& key) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = by_key_.find(key); found != by_key_.end()) Remove(found->second);
+  for (auto found = by_key_.find(key); found != by_key_.end(); found = by_key_.find(key))
+    Remove(found->second);
 }
 
 void ObjectCache::EraseIf(const std::function<bool(const std::string& key)>& unwanted) {
@@ -29,20 +32,34 @@ void ObjectCache::EraseIf(const std::function<bool(const std::string& key)>& unw
   }
 }
 
-std::shared_ptr<const void> ObjectCache::Find(const std::string& key) {
+std::shared_ptr<const void> ObjectCache::Find(const std::string& key, const std::string& version) {
   const std::lock_guard lock(mutex_);
-  const auto found = by_key_.find(key);
-  if (found == by_key_.end()) return nullptr;
-  entries_.splice(entries_.end(), entries_, found->second);
-  return found->second->object;
+  return Use(key, version);
 }
 
-std::shared_ptr<const void> ObjectCache::Insert(const std::string& key,
+std::shared_ptr<const void> ObjectCache::Use(const std::string& key, const std::string& version) {
+  for (auto [found, end] = by_key_.equal_range(key); found != end; ++found) {
+    const Entries::iterator entry = found->second;
+    if (entry->version != version) continue;
+    entry->last_use = ++uses_;
+    entries_.splice(entries_.end(), entries_, entry);
+    return entry->object;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const void> ObjectCache::Insert(const std::string& key, const std::string& version,
                                                 std::shared_ptr<const void> object,
                                                 size_t weight_bytes) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second->object;
-  const auto entry = entries_.insert(entries_.end(), {key, object, weight_bytes});
+  if (std::shared_ptr<const void> known = Use(key, version)) return known;
+  if (by_key_.count(key) == kMostVersions) {
+    const auto [first, end] = by_key_.equal_range(key);
+    Remove(std::ranges::min_element(first, end, {}, [](const auto& other) {
+             return other.second->last_use;
+           })->second);
+  }
+  const auto entry = entries_.insert(entries_.end(), {key, version, object, weight_bytes, ++uses_});
   by_key_.emplace(entry->key, entry);
   weight_bytes_ += weight_bytes;
   while (weight_bytes_ > CapacityBytes()) Remove(entries_.begin());
@@ -51,7 +68,9 @@ std::shared_ptr<const void> ObjectCache::Insert(const std::string& key,
 
 void ObjectCache::Remove(Entries::iterator entry) {
   weight_bytes_ -= entry->weight_bytes;
-  by_key_.erase(entry->key);
+  auto indexed = by_key_.equal_range(entry->key).first;
+  while (indexed->second != entry) ++indexed;
+  by_key_.erase(indexed);
   entries_.erase(entry);
 }
 

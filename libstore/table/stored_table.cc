@@ -113,11 +113,11 @@ const ColumnStatistics& StoredTable::Statistics(size_t column) const {
   }
   lock.unlock();
   const uint32_t column_id = schema().columns[column].id;
-  auto merged = is_restricted()
-                    ? MergeStatistics(column_id)
-                    : files().cache().Get<ColumnStatistics>(
-                          fmt::format(":statistics {} {}", contents_.stamp, column_id),
-                          2 * sizeof(ColumnStatistics), [&] { return MergeStatistics(column_id); });
+  auto merged = is_restricted() ? MergeStatistics(column_id)
+                                : files().cache().GetVersion<ColumnStatistics>(
+                                      fmt::format(":statistics {} {}", id(), column_id),
+                                      std::to_string(contents_.stamp), 2 * sizeof(ColumnStatistics),
+                                      [&] { return MergeStatistics(column_id); });
   lock.lock();
   return *statistics_.try_emplace(column, std::move(merged)).first->second;
 }

@@ -31,16 +31,16 @@ DeleteBitmap Tablet::DeletedRows(const FileRecord& segment) const {
 
 std::shared_ptr<const Array<uint64_t>> Tablet::DeletedMask(const FileRecord& segment) const {
   // The mask is named by the layers that touch the segment, so it outlasts commits that do not.
-  std::string key = ":";
+  std::string layers;
   for (const DeleteLayerRecord& layer : record_.deletes) {
-    if (files_.OpenDeleteFile(layer.file)->CountFor(segment) != 0) key += layer.file.name;
+    if (files_.OpenDeleteFile(layer.file)->CountFor(segment) != 0) layers += layer.file.name;
   }
-  if (key == ":") return nullptr;
+  if (layers.empty()) return nullptr;
   constexpr size_t kEntryBytes = 512;
   const size_t weight_bytes = kEntryBytes + segment.rows / 8;
-  return files_.cache().Get<Array<uint64_t>>(key + segment.name, weight_bytes, [&] {
-    return std::make_shared<Array<uint64_t>>(DeletedRows(segment).ToMask(segment.rows));
-  });
+  return files_.cache().GetVersion<Array<uint64_t>>(
+      segment.name + ":mask", layers, weight_bytes,
+      [&] { return std::make_shared<Array<uint64_t>>(DeletedRows(segment).ToMask(segment.rows)); });
 }
 
 TabletInfo Tablet::Describe() const {

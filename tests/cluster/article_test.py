@@ -146,11 +146,11 @@ class ClusterTest(unittest.TestCase):
         self.assertEqual(timed_out.exception.args[0], 3024)
 
     def tabletd(self, *options: object) -> subprocess.CompletedProcess[str]:
-        command = [BIN / "tabletd", "--db", self.folder / "mover", *map(str, options)]
+        command = [f"{BIN}/tabletd", "--db", f"{self.folder}/mover", *map(str, options)]
         return subprocess.run(command, capture_output=True, text=True)
 
     def local_sql(self, name: str, statements: str) -> str:
-        command = [BIN / "tabletsql", "--db", self.folder / name, "--quiet", "-e", statements]
+        command = [f"{BIN}/tabletsql", "--db", f"{self.folder}/{name}", "--quiet", "-e", statements]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def test_a_directory_moves_in_and_out(self) -> None:
