@@ -5,6 +5,7 @@
 
 #include "libexec/explain/plan_text.h"
 #include "libexec/expr/statement_clock.h"
+#include "libexec/server/crowded_queries.h"
 #include "libexec/server/error_numbers.h"
 #include "libexec/server/leading_characters.h"
 #include "libexec/server/server_statements.h"
@@ -242,7 +243,9 @@ class ClientSession::Runner {
       is_about_to_read_ = true;
       const ClientSettings::Digest& settings = client.settings.digest();
       if (settings.select_limit) LimitRows(*query->query, *settings.select_limit);
-      if (settings.profile) return Profile(statement, *query, context);
+      context.transaction.Admit(context.text, statement);
+      return settings.profile ? Profile(*query, context)
+                              : ExecuteInCrowd(*query, context, client.server);
     } else {
       client.transactions.MoveOn();
       may_have_moved_ = true;
@@ -250,9 +253,7 @@ class ClientSession::Runner {
     return std::nullopt;
   }
 
-  StatementResult Profile(const ast::Statement& statement, const ast::QueryStatement& query,
-                          const StatementContext& context) {
-    context.transaction.Admit(context.text, statement);
+  StatementResult Profile(const ast::QueryStatement& query, const StatementContext& context) {
     StatementResult result;
     const PlanDescription plan = ProfileQuery(*query.query, context, result);
     const std::chrono::nanoseconds elapsed = Activity::Clock::now() - started_;

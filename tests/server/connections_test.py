@@ -176,5 +176,16 @@ class ConnectionsTest(ServedCase):
         self.assertRegex("\n".join(line for line, in lines), r"Scan t.*actual[ a-z=]*3")
 
 
+class CrowdTest(ServedCase):
+    def test_queries_that_fit_only_in_turn_all_succeed(self) -> None:
+        self.serve("--memory-limit", "64M", "--threads", "1")
+        # A median cannot spill.
+        sql = "SELECT median(number) FROM numbers('number' = {})"
+        with ThreadPoolExecutor(8) as pool:
+            answers = [pool.submit(value, self.connect(), sql.format(1000001)) for _ in range(8)]
+            self.assertEqual([answer.result() for answer in answers], [500000] * 8)
+        self.fails(1037, self.root, sql.format(100000000))
+
+
 if __name__ == "__main__":
     unittest.main()
