@@ -6,7 +6,8 @@ namespace stele {
 namespace {
 
 TEST_CASE_FIXTURE(Sandbox, "every tool has help, a version and the shared options") {
-  for (const std::string tool : {"tabletsql", "loadtool", "tabletctl", "explain", "mvrefresh"}) {
+  for (const std::string tool :
+       {"tabletsql", "loadtool", "tabletctl", "explain", "mvrefresh", "tabletd"}) {
     CAPTURE(tool);
     CHECK(Contains(Output({tool, "--help"}), "Examples:\n  "));
     CHECK(Output({tool, "--version"}).starts_with(tool + " (Stele) "));
