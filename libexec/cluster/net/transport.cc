@@ -8,6 +8,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <shared_mutex>
 
 #include "libexec/cluster/net/call_watch.h"
 #include "libexec/cluster/net/channels.h"
@@ -170,6 +171,7 @@ class Transport::Impl final : public wire::Node::Service {
   }
 
   grpc::Status Talk(grpc::ServerContext* context, ServedStream* stream) override {
+    const std::shared_lock serving(serving_);
     if (!is_started) return {grpc::UNAVAILABLE, "it is still starting"};
     if (MetadataOf(*context, kIdentityKey) != identity) {
       return {grpc::UNAVAILABLE, "another node has its address"};
@@ -187,7 +189,10 @@ class Transport::Impl final : public wire::Node::Service {
     return {};
   }
 
-  void Stop() { server_->Shutdown(std::chrono::system_clock::now()); }
+  void Stop() {
+    server_->Shutdown(std::chrono::system_clock::now());
+    const std::lock_guard all_ended(serving_);  // As they have; ThreadSanitizer cannot see that.
+  }
 
   std::shared_ptr<grpc::Channel> ChannelTo(const Peer& peer) {
     const std::lock_guard lock(mutex_);
@@ -213,6 +218,7 @@ class Transport::Impl final : public wire::Node::Service {
 
   const TlsFiles tls_;
   const std::chrono::milliseconds silence_;
+  std::shared_mutex serving_;
   std::mutex mutex_;
   std::map<std::string, Dialled> channels_;
   std::unique_ptr<grpc::Server> server_;
