@@ -1,5 +1,7 @@
 #include "libexec/server/upkeep/upkeep.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <future>
@@ -123,7 +125,10 @@ Upkeep::Duration Upkeep::RunRound() {
     }
     rounds_.Attempt([this] { store_->Collect(); });
   }
-  if (tidies) seen_version_ = version;
+  if (tidies) {
+    seen_version_ = version;
+    malloc_trim(0);  // Each of the connections' arenas would else keep the most that it ever held.
+  }
   looked_ = start;
   // Looking through very many tablets in vain takes at most a tenth of a core.
   return std::max<Duration>(kRoundInterval, has_merged ? 0s : 9 * (Clock::now() - start));
