@@ -1,5 +1,6 @@
 #include "libstore/base/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -311,6 +312,14 @@ size_t MemoryLimit() {
 size_t MemoryInUse() { return memory_in_use.load(std::memory_order_relaxed); }
 
 int64_t ThreadMemoryBalance() { return thread_balance; }
+
+void ReleaseFreeMemory() {
+#ifndef STELE_SANITIZED
+  LargeBlocks::Instance().KeepAtMost(0);
+  small_blocks.KeepAtMost(0);
+  malloc_trim(0);
+#endif
+}
 
 void MemoryCharge::Set(size_t bytes) {
   if (bytes <= bytes_) return Lower(bytes);

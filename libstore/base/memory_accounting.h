@@ -9,6 +9,10 @@ namespace stele {
 // across some work is what that work kept.
 int64_t ThreadMemoryBalance();
 
+// Gives the system the free buffers and the free heap, which else stay at the most that was ever
+// used.
+void ReleaseFreeMemory();
+
 // Charges the budget, while it lives, for memory that is not in Buffers.
 class MemoryCharge {
  public:

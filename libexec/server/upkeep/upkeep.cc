@@ -1,7 +1,5 @@
 #include "libexec/server/upkeep/upkeep.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <future>
@@ -10,6 +8,7 @@
 #include "libexec/formats/printable.h"
 #include "libexec/session/planning.h"
 #include "libexec/views/tasks/scheduler.h"
+#include "libstore/base/memory_accounting.h"
 #include "libstore/base/names.h"
 
 namespace stele {
@@ -21,6 +20,8 @@ using Clock = std::chrono::steady_clock;
 // A round is a commit too, so under a stream of small writes it lets some pile up.
 constexpr auto kRoundInterval = 250ms;
 constexpr auto kTidyInterval = 1s;
+// The next queries pay for fresh pages, so it is seldom.
+constexpr auto kReleaseInterval = 10s;
 // Time alone expires partitions and restore points, and a node's loss hands over its tablets.
 constexpr auto kLongestBetweenLooks = 5s;
 constexpr auto kLeadershipPoll = 100ms;
@@ -112,6 +113,10 @@ void Upkeep::Repeat(std::string_view job, const std::function<Duration()>& step)
 Upkeep::Duration Upkeep::RunRound() {
   if (announced_ == nullptr) announced_ = rounds_.compactor().Announce();
   const Clock::time_point start = Clock::now();
+  if (start - released_ >= kReleaseInterval) {
+    released_ = start;
+    ReleaseFreeMemory();
+  }
   const uint64_t version = store_->Read()->version();
   if (version == seen_version_ && start - looked_ < kLongestBetweenLooks) return kRoundInterval;
 
@@ -125,10 +130,7 @@ Upkeep::Duration Upkeep::RunRound() {
     }
     rounds_.Attempt([this] { store_->Collect(); });
   }
-  if (tidies) {
-    seen_version_ = version;
-    malloc_trim(0);  // Each of the connections' arenas would else keep the most that it ever held.
-  }
+  if (tidies) seen_version_ = version;
   looked_ = start;
   // Looking through very many tablets in vain takes at most a tenth of a core.
   return std::max<Duration>(kRoundInterval, has_merged ? 0s : 9 * (Clock::now() - start));

@@ -50,6 +50,7 @@ class Upkeep {
   uint64_t seen_version_ = 0;
   std::chrono::steady_clock::time_point looked_;
   std::chrono::steady_clock::time_point tidied_;
+  std::chrono::steady_clock::time_point released_ = std::chrono::steady_clock::now();
 
   Cancellation cancellation_;
   std::mutex mutex_;
