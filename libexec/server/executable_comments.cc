@@ -32,6 +32,7 @@ void OpenExecutableComments(std::string& sql) {
         std::span(sql).subspan(begin, end - begin), [](char c) { return c != '\n'; }, ' ');
     return end;
   };
+  const size_t last_closing = sql.rfind("*/");
   bool is_open = false;
   for (size_t at = 0; at < sql.size();) {
     const std::string_view rest = std::string_view(sql).substr(at);
@@ -39,7 +40,7 @@ void OpenExecutableComments(std::string& sql) {
       at = EndOfQuoted(sql, at);
     } else if (rest.starts_with("--") || rest.starts_with('#')) {
       at = EndOf(sql, at, "\n");
-    } else if (rest.starts_with(kOpening) && rest.find("*/") != rest.npos) {
+    } else if (rest.starts_with(kOpening) && last_closing != sql.npos && last_closing >= at) {
       std::string_view version = rest.substr(kOpening.size(), kOwnVersion.size() + 1);
       version = version.substr(0, version.find_first_not_of("0123456789"));
       if (version.size() < kOwnVersion.size()) version = {};

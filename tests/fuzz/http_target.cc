@@ -7,16 +7,6 @@
 namespace stele {
 namespace {
 
-class WireBody final : public ByteSource {
- public:
-  explicit WireBody(HttpWire& wire) : ByteSource("body"), wire_(wire) {}
-
-  size_t Read(std::span<char> target) override { return wire_.ReadBody(target); }
-
- private:
-  HttpWire& wire_;
-};
-
 DelimitedText DialectOf(HttpHeaders headers) {
   DelimitedText dialect;
   if (!headers["s"].empty()) dialect.separator = headers["s"].substr(0, 50);
@@ -44,7 +34,7 @@ void FuzzOne(std::string_view input) {
   try {
     for (HttpWire wire(client);;) {
       const DelimitedText dialect = DialectOf(wire.ReadHead().headers);
-      const auto rows = AsCsv(std::make_unique<WireBody>(wire), dialect);
+      const auto rows = AsCsv(std::make_unique<HttpBody>(wire), dialect);
       for (char block[100]; rows->Read(block) != 0;) {
       }
       Ensure(wire.has_read_body(), "rows end only with the body");

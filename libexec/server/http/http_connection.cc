@@ -78,16 +78,6 @@ std::string Refusal(int status, const std::string& reason) {
       /*stays_open=*/false);
 }
 
-class BodySource final : public ByteSource {
- public:
-  explicit BodySource(HttpWire& wire) : ByteSource("body"), wire_(wire) {}
-
-  size_t Read(std::span<char> target) override { return wire_.ReadBody(target); }
-
- private:
-  HttpWire& wire_;
-};
-
 }  // namespace
 
 // One request and its answer.
@@ -124,7 +114,7 @@ class HttpConnection::Exchange {
     const std::string origin = (is_secure_ ? "https://" : "http://") + head_.headers["host"];
     HttpResponse response =
         routes_.Answer({line.method, line.path, line.params, origin, std::move(head_.headers),
-                        [this] { return std::make_unique<BodySource>(wire_); },
+                        [this] { return std::make_unique<HttpBody>(wire_); },
                         [this](std::chrono::seconds time) { Allow(time); }});
     // Many clients read no answer before they have sent all. A stranger gets no such patience.
     if (line.method == "PUT" && response.status == 200 && !wire_.holds_body_back()) SkipBody();

@@ -55,4 +55,15 @@ class HttpWire {
   std::optional<Error> failure_;
 };
 
+// The body of the request whose head was read last.
+class HttpBody final : public ByteSource {
+ public:
+  explicit HttpBody(HttpWire& wire) : ByteSource("body"), wire_(wire) {}
+
+  size_t Read(std::span<char> target) override { return wire_.ReadBody(target); }
+
+ private:
+  HttpWire& wire_;
+};
+
 }  // namespace stele
